@@ -1,0 +1,1 @@
+"""The public functions of a frame: inputs, risks and estimators put together."""

@@ -1,0 +1,96 @@
+"""Each model's risks for one problem, whatever kind of model it is."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ..inputs.models import Markers, Model, Target, is_classifier
+from ..messages import InputError
+from ..risks.fitted import predict
+from ..risks.markers import fit_risks
+from ..schema import Array
+from .findings import Findings
+from .study import Problem, Study
+
+
+class Predictions:
+    def __init__(self, study: Study, findings: Findings, seed: Callable[[], int]) -> None:
+        self._study, self._findings, self._seed = study, findings, seed
+        self._latest: dict[str, tuple[object, Array]] = {}
+
+    def __call__(self, model: Model, problem: Problem, estimable: Array) -> Array:
+        study, source = self._study, model.sources[problem.target]
+        if isinstance(source, Markers):
+            return self._out_of_fold(model.name, source, problem, estimable)
+        if isinstance(source, np.ndarray):
+            risks = source[study.positions]
+        else:
+            # Only a classifier's risks can differ between the definitions of one horizon.
+            event = problem.definition.event
+            key = problem.horizon, is_classifier(source) and event
+            if self._latest.get(model.name, (None,))[0] != key:
+                frame = study.cohort.frame.iloc[study.cohort.rows]
+                predicted = predict(
+                    model.name, source, frame, problem.horizon, problem.label, event
+                )
+                self._latest[model.name] = key, predicted
+            risks = self._latest[model.name][1][study.rows]
+        frequency = study.cohort.frequency
+        if _runs_backwards(
+            risks, problem.case, None if frequency is None else frequency[study.rows]
+        ):
+            self._findings.add("backwards", repr(model.name))
+        return risks
+
+    @cached_property
+    def _whole(self) -> tuple[Study, dict[Target, Problem]]:
+        """``Fit`` learns from the whole frame at each landmark, whatever the subgroups."""
+        cohort = self._study.cohort
+        whole = Study(cohort, self._study.arguments, cohort.landmarks)
+        return whole, {problem.target: problem for problem in whole.problems()}
+
+    def _out_of_fold(self, name: str, markers: Markers, problem: Problem, needed: Array) -> Array:
+        whole, problems = self._whole
+        problem, clusters = problems[problem.target], whole.cohort.clusters
+        weights = problem.weigh(whole.base)
+        risks = np.full(len(whole.base), np.nan)
+        for group in np.flatnonzero(weights.estimable[:, 0] & (whole.size > 0)).tolist():
+            rows, place = whole.groups.parts[group], whole.place(problem, group)
+            risks[rows], troubles = fit_risks(
+                f"models[{name!r}]: Fit ({place})",
+                markers.fit,
+                markers.covariates.design(whole.frame_rows(group)),
+                problem.case[rows],
+                weights.full[rows, 0],
+                rows if clusters is None else clusters.codes[rows],
+                self._seed(),
+            )
+            for trouble in sorted(troubles):
+                self._findings.add("fit", f"{name!r} {trouble} ({place})")
+        risks = risks[self._study.rows]
+        if (np.isnan(risks) & self._study.groups.expand(needed & (self._study.size > 0))).any():
+            raise InputError(
+                f"models[{name!r}]: Fit learns from the whole frame, where censoring weights cannot "
+                f"be estimated at horizon {problem.label}. Choose an earlier horizon."
+            )
+        return np.nan_to_num(risks)
+
+
+def _runs_backwards(risks: Array, case: Array, frequency: Array | None) -> bool:
+    """Whether cases have lower risks than the cohort, by more than chance and by a clear margin."""
+    if frequency is None:
+        # A few thousand rows settle this as well as a million would.
+        step = len(risks) // 2**15 + 1
+        risks, case = risks[::step], case[::step]
+    people = np.ones(len(risks)) if frequency is None else frequency.astype(float)
+    cases = people * case
+    n, m = people.sum(), cases.sum()
+    if not 0 < m < n:
+        return False
+    centred = risks - people @ risks / n
+    shortfall = -(cases @ centred) * n / (m * (n - m))
+    if shortfall <= 1e-6:
+        return False
+    spread = np.sqrt(people @ centred**2 / n)
+    return bool(shortfall > spread * max(0.2, 3.5 * np.sqrt(1 / m + 1 / (n - m))))

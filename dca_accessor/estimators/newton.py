@@ -1,0 +1,50 @@
+"""Maximum likelihood by Newton's method, for the Cox and logistic models."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..schema import Array
+
+#: Coefficients to the log-likelihood per unit of weight, its gradient, and the information.
+Likelihood = Callable[[Array], tuple[float, Array, Array]]
+
+
+@dataclass(frozen=True)
+class Maximum:
+    coefficients: Array
+    converged: bool
+    #: The step that would come next. It stays large when the maximum lies at infinity.
+    step: Array
+
+
+def orthonormal(design: Array, rows: Array) -> Array:
+    """The same model in uncorrelated columns, less those constant or collinear on ``rows``."""
+    design = design[:, np.ptp(design[rows], axis=0) > 0]
+    scaled = design - design[rows].mean(axis=0)
+    scaled /= scaled[rows].std(axis=0)
+    _, lengths, axes = np.linalg.svd(np.linalg.qr(scaled[rows], mode="r"), full_matrices=False)
+    keep = lengths > 1e-9 * lengths.max(initial=0)
+    return np.asfortranarray(scaled @ (axes[keep].T / lengths[keep]) * np.sqrt(len(scaled[rows])))
+
+
+def maximise(likelihood: Likelihood, start: Array) -> Maximum:
+    """Climb until the likelihood is level. Under separation, fitted values reach their limits."""
+    coefficients, step = start, np.zeros_like(start)
+    with np.errstate(all="ignore"):
+        value, gradient, information = likelihood(coefficients)
+        for _ in range(100):
+            if not np.isfinite(value + information.sum()):
+                break
+            step = np.linalg.lstsq(information, gradient, rcond=1e-14)[0]
+            if abs(gradient @ step) < 1e-13:
+                return Maximum(coefficients + step * (abs(step).sum() < 1e-3), True, step)
+            for length in 0.5 ** np.arange(30):
+                trial = likelihood(coefficients + length * step)
+                if trial[0] >= value - 1e-13 and np.isfinite(trial[0] + trial[2].sum()):
+                    break
+            else:
+                break
+            coefficients, (value, gradient, information) = coefficients + length * step, trial
+    return Maximum(coefficients, False, step)

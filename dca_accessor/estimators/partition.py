@@ -1,0 +1,77 @@
+"""Sums over numbered sets of rows: the one operation that every estimator is built from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..schema import Array
+
+#: Rows handled at a time, so that temporaries stay in the processor's cache.
+CHUNK = 2**15
+
+
+def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Each row's part, numbered from 0 to ``size`` − 1. A part may be empty."""
+
+    codes: Array
+    size: int
+
+    def split(self, codes: Array, size: int) -> "Partition":
+        """Divide every part by a second code, which varies fastest in the new numbering."""
+        dtype = np.min_scalar_type(self.size * size)
+        finer = codes.astype(dtype)
+        if self.size > 1:
+            finer += self.codes.astype(dtype, copy=False) * dtype.type(size)
+        return Partition(finer, self.size * size)
+
+    def sum(self, weights: Array) -> Array:
+        """Add up rows × columns into parts × columns."""
+        if weights.shape[1] > 1:
+            return self._matrix @ weights
+        if self.size == 1:
+            return weights.sum(axis=0, keepdims=True, dtype=float)
+        totals = np.zeros(self.size)
+        for rows in chunks(len(weights), max(CHUNK, 4 * self.size)):
+            totals += np.bincount(self.codes[rows], weights[rows, 0], self.size)
+        return totals[:, None]
+
+    def count(self, mask: Array) -> Array:
+        """The number of marked rows in each part."""
+        if self.size == 1:
+            return np.array([np.count_nonzero(mask)])
+        return np.bincount(self.codes.compress(mask), minlength=self.size)
+
+    def reduce(self, extreme: np.ufunc, values: Array, start: float) -> Array:
+        """The ``np.minimum`` or ``np.maximum`` of each part."""
+        if self.size == 1:
+            return extreme.reduce(values, initial=start, keepdims=True)
+        result = np.full(self.size, start)
+        extreme.at(result, self.codes, values)
+        return result
+
+    def expand(self, values: Array) -> Array:
+        """Give each row the value of its part."""
+        if self.size == 1:
+            return values.repeat(len(self.codes), axis=0)
+        return values.take(self.codes, axis=0)
+
+    @cached_property
+    def parts(self) -> list[Array]:
+        """The rows of each part."""
+        ends = np.bincount(self.codes, minlength=self.size).cumsum()
+        return np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+
+    @cached_property
+    def _matrix(self) -> Any:
+        from scipy.sparse import csc_array
+
+        n = len(self.codes)
+        return csc_array((np.ones(n), self.codes, np.arange(n + 1)), shape=(self.size, n))

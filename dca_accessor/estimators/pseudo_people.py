@@ -1,0 +1,52 @@
+"""Jeffreys' prior for the bootstrap, which would otherwise take an empty cell as certainly empty.
+
+Each replicate holds, in each group, a case and a non-case at each model's lowest and highest risk.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..schema import Array
+from .cells import Estimates
+from .partition import Partition
+
+#: For each cell: whether it holds cases, and whether it holds positives.
+_CELLS = {"tp": (1, True), "fp": (0, True), "fn": (1, False), "tn": (0, False)}
+
+
+def mean_weights(classes: Partition, weights: Array) -> Array:
+    """The mean weight in each class, or of everyone if it is empty: classes × 1 × groups × 1."""
+    totals = classes.sum(weights).reshape(2, 1, -1, 1)
+    counts = classes.count(weights[:, 0] > 0).reshape(totals.shape)
+    overall = totals.sum(axis=0) / counts.sum(axis=0).clip(min=1)
+    return np.where(counts > 0, totals / counts.clip(min=1), overall)
+
+
+def with_pseudo_people(
+    replicates: Estimates, point: Estimates, people: Array, wanted: Iterable[str]
+) -> Estimates:
+    """The wanted estimates with the pseudo-people added, and cells rescaled to the cohort's N.
+
+    ``people`` holds their weights: classes × (lowest, highest) × groups × columns.
+    """
+    # The lowest risk is positive where everyone is, and the highest where anyone is.
+    lowest, highest = point["positive_rate"] == 1, point["positive_rate"] > 0
+
+    def added(weights: Array, positive: bool) -> Array:
+        return (lowest == positive) * weights[0] + (highest == positive) * weights[1]
+
+    real = replicates["total"]
+    total = real + people.sum(axis=(0, 1))
+    result = {}
+    for name in wanted:
+        if name in _CELLS:
+            case, positive = _CELLS[name]
+            cell = replicates[name] + added(people[case], positive)
+            result[name] = cell * (point["total"] / total)
+        else:
+            extra = (
+                people[1].sum(axis=0) if name == "prevalence" else added(people.sum(axis=0), True)
+            )
+            result[name] = (replicates[name] * real + extra) / total
+    return result

@@ -1,0 +1,1 @@
+"""A DataFrame and arguments to checked arrays. Untidy input is cleaned here, and only here."""

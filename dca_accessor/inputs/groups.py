@@ -1,0 +1,173 @@
+"""Subgroups and landmarks as numbered sets of rows."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..messages import InputError, nearest
+from ..schema import MARGIN, RESERVED, Array, spelled
+from .formulas import read_variable
+from .labels import Labels
+from .reader import Reader
+from .values import as_list, number
+
+_TOKEN = re.compile(r"`([^`]+)`|'([^']*)'|\"([^\"]*)\"|(?<![\w.])([^\W\d]\w*)")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One way to divide the cohort. Each layer gives every row a label's position, or −1."""
+
+    name: str
+    labels: Array
+    layers: list[Array]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Every combination of labels. A row stands here once for each group that it is in."""
+
+    coords: dict[str, Array]
+    rows: slice | Array
+    codes: Array
+
+    @classmethod
+    def of(cls, dimensions: list[Dimension], n: int) -> "Groups":
+        size = math.prod(len(dimension.labels) for dimension in dimensions)
+        layers = [np.zeros(n, np.min_scalar_type(-size - 1))]
+        for dimension in dimensions:
+            layers = [
+                _crossed(outer, inner, len(dimension.labels))
+                for outer in layers
+                for inner in dimension.layers
+            ]
+        coords = {dimension.name: dimension.labels for dimension in dimensions}
+        if len(layers) == 1 and layers[0].min(initial=0) >= 0:
+            return cls(coords, slice(None), layers[0])
+        members = [np.flatnonzero(layer >= 0) for layer in layers]
+        codes = [layer[rows] for layer, rows in zip(layers, members, strict=True)]
+        return cls(coords, np.concatenate(members), np.concatenate(codes))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(labels) for labels in self.coords.values())
+
+    def name(self, group: int) -> list[str]:
+        """A group's labels, for a message."""
+        places = np.unravel_index(group, self.shape or (1,))
+        return [f"{d} = {spelled(v[i])}" for (d, v), i in zip(self.coords.items(), places)]  # noqa: B905
+
+
+def _crossed(outer: Array, inner: Array, size: int) -> Array:
+    codes = outer * size + inner.astype(outer.dtype)
+    if min(outer.min(initial=0), inner.min(initial=0)) < 0:
+        codes[(outer < 0) | (inner < 0)] = -1
+    return codes
+
+
+@dataclass(frozen=True)
+class Subgroups:
+    """The ``by`` argument, read: labels by column, or members by query."""
+
+    columns: dict[Any, Labels]
+    queries: dict[str, Array]
+
+    @classmethod
+    def read(cls, reader: Reader, by: Any) -> "Subgroups":
+        if isinstance(by, Mapping):
+            queries = {str(name): _members(reader, name, query) for name, query in by.items()}
+            if not 0 < len(queries) == len(by):
+                raise InputError("by: a mapping needs at least one query, each with its own name.")
+            return cls({}, queries)
+        if isinstance(by, pd.Series | np.ndarray):
+            raise InputError("by: give column names. Add these values to the frame with assign().")
+        names = [] if by is None else as_list(by)
+        for index, name in enumerate(names):
+            if str(name) in RESERVED:
+                reader.problems.append(f"by: the result uses the name {name!r}. Rename the column.")
+            if str(name) in map(str, names[:index]):
+                reader.problems.append(f"by: {name!r} is given twice. Give it once.")
+        labels = [reader.groups("by", name) for name in names]
+        return cls(dict(zip(map(str, names), labels, strict=True)), {})
+
+    def take(self, rows: slice | Array) -> "Subgroups":
+        return Subgroups(
+            {name: labels.take(rows) for name, labels in self.columns.items()},
+            {name: members[rows] for name, members in self.queries.items()},
+        )
+
+    def sizes(self, margins: bool) -> dict[str, int]:
+        if self.queries:
+            return {"subgroup": len(self.queries) + margins}
+        return {name: len(labels.values) + margins for name, labels in self.columns.items()}
+
+    def dimensions(self, margins: bool) -> list[Dimension]:
+        dimensions = [_sorted(name, labels) for name, labels in self.columns.items()]
+        if self.queries:
+            layers = [np.where(rows, i, -1) for i, rows in enumerate(self.queries.values())]
+            dimensions = [Dimension("subgroup", np.array(list(self.queries)), layers)]
+        return [_with_margin(dimension) for dimension in dimensions] if margins else dimensions
+
+
+def _sorted(name: str, labels: Labels) -> Dimension:
+    values = labels.values
+    if labels.declared is None:
+        numbers = all(number(value, percent=False) is not None for value in values)
+        try:
+            # Text that is all numbers sorts as numbers do: 2 before 10.
+            order = sorted(values, key=(lambda v: number(v, False) or 0) if numbers else None)
+        except TypeError:
+            order = sorted(values, key=str)
+        labels = labels.arranged(values, order)
+    coordinate = pd.Index(labels.values, tupleize_cols=False)
+    # netCDF can hold numbers, plain dates and text, and nothing else.
+    if isinstance(coordinate.dtype, np.dtype) and coordinate.dtype.kind in "biufmM":
+        return Dimension(name, coordinate.to_numpy(), [labels.codes])
+    labels = labels.map(spelled)
+    return Dimension(name, np.array(labels.values), [labels.codes])
+
+
+def _with_margin(dimension: Dimension) -> Dimension:
+    labels = [spelled(label) for label in dimension.labels]
+    if MARGIN in labels:
+        raise InputError(f"margins: {dimension.name!r} has a label {MARGIN!r} already. Rename it.")
+    everyone = np.full(len(dimension.layers[0]), len(labels))
+    return Dimension(dimension.name, np.array([*labels, MARGIN]), [*dimension.layers, everyone])
+
+
+def query_columns(query: Any, columns: Iterable[Any]) -> list[Any]:
+    words = {ticked or word for ticked, _, _, word in _TOKEN.findall(str(query))}
+    return [column for column in dict.fromkeys(columns) if column in words]
+
+
+def _members(reader: Reader, name: Any, query: str) -> Array:
+    argument, frame = f"by[{name!r}]", reader.frame
+    literals = {single or double for _, single, double, _ in _TOKEN.findall(str(query))}
+    variables = {}
+    for column in query_columns(query, frame.columns):
+        # A query that asks about gaps has said what to do with them.
+        asks = re.search(rf"{re.escape(column)}`?\.(is|not)(na|null)\(", query)
+        values = frame[column].array if asks else read_variable(reader, argument, column, literals)
+        plain = isinstance(values, pd.Categorical) and not values.ordered
+        variables[column] = np.asarray(values) if plain else values
+    try:
+        data = pd.DataFrame(variables, index=range(len(frame)))
+        members = data.eval(query, engine="python", local_dict={}, global_dict={})
+    except Exception as error:
+        unknown = re.search(r"name '(.*)' is not defined", str(error))
+        fix = nearest(unknown[1], frame.columns) if unknown else "Use columns and plain values."
+        reader.problems.append(f"{argument}: cannot evaluate {query!r}: {error}. {fix}")
+    else:
+        if isinstance(members, pd.Series) and isinstance(members.dtype, np.dtype | pd.BooleanDtype):
+            if members.dtype.kind == "b" or members.dropna().isin([0, 1]).all():
+                return (members == 1).to_numpy(bool, na_value=False)
+        reader.problems.append(
+            f"{argument}: {query!r} is not true or false for each row. Write a condition, such as "
+            "'age > 70'."
+        )
+    return np.zeros(len(frame), bool)

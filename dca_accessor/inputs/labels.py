@@ -1,0 +1,107 @@
+"""A column as integer codes and distinct values, so that each value is examined only once."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..messages import counted, listing
+from ..schema import Array
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: Array  # positions in ``values``; −1 for a missing value
+    values: list[Any]  # each occurs at least once
+    declared: list[Any] | None = None  # a categorical's categories
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Labels":
+        """Encode a column. Values that are missing or blank get the code −1."""
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            categories = column.array.categories.tolist()
+            labels = cls(column.array.codes, categories, categories).observed()
+        elif whole := _whole_numbers(column):
+            return whole
+        else:
+            codes, values = pd.factorize(column)
+            labels = cls(codes.astype(np.min_scalar_type(-len(values) - 1)), values.tolist())
+        if any(isinstance(value, str) and not value.strip() for value in labels.values):
+            return labels.map(lambda v: None if isinstance(v, str) and not v.strip() else v)
+        return labels
+
+    def map(self, function: Callable[[Any], Any]) -> "Labels":
+        """Rename the values. Those that get one name merge, and ``None`` means missing."""
+        names = [function(value) for value in self.values]
+        return self.arranged(names, [name for name in dict.fromkeys(names) if name is not None])
+
+    def arranged(self, names: list[Any], order: list[Any]) -> "Labels":
+        """Call the values by ``names``, and number them by their place in ``order``."""
+        if names == order:
+            return replace(self, values=order)
+        place = {name: index for index, name in enumerate(order)}
+        table = np.array([*(place.get(name, -1) for name in names), -1], self.codes.dtype)
+        return replace(self, codes=table.take(self.codes), values=order)
+
+    def observed(self) -> "Labels":
+        """Forget the values that no row has."""
+        size = len(self.values)
+        if size <= 8:
+            occurs = [(self.codes == code).any() for code in range(size)]
+        else:
+            occurs = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=size + 1)[1:] > 0
+        kept = [value for value, keep in zip(self.values, occurs, strict=True) if keep]
+        return self.arranged(self.values, kept)
+
+    def take(self, rows: slice | Array) -> "Labels":
+        return self if isinstance(rows, slice) else replace(self, codes=self.codes[rows]).observed()
+
+    def isin(self, wanted: Collection[Any]) -> Array:
+        codes = [code for code, value in enumerate(self.values) if value in wanted]
+        if len(codes) == 1:
+            return self.codes == codes[0]
+        return np.isin(self.codes, codes, kind="sort" if len(codes) < 8 else "table")
+
+    def described(self, wanted: Collection[Any], frequency: Array | None = None) -> str:
+        """Some of the values, each with the number of rows that have it."""
+        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), frequency)[1:]
+        chosen = set(wanted)
+        pairs = zip(self.values, counts, strict=True)
+        return listing(f"{value!r} ({counted(count)})" for value, count in pairs if value in chosen)
+
+
+def numeric(column: pd.Series) -> Array | None:
+    """A numeric column's values in their own precision, NaN where missing; else ``None``."""
+    dtype = column.dtype
+    if dtype.kind not in "biuf":
+        return None
+    if isinstance(dtype, np.dtype):
+        return np.asarray(column.array)
+    if isinstance(dtype, pd.SparseDtype):
+        return numeric(column.sparse.to_dense())
+    if column.array.isna().any():
+        return column.to_numpy(dtype.numpy_dtype if dtype.kind == "f" else float, na_value=np.nan)
+    return column.to_numpy(dtype.numpy_dtype)
+
+
+def _whole_numbers(column: pd.Series) -> Labels | None:
+    """Whole numbers that lie close together are their own codes, with no need for hashing."""
+    values = numeric(column)
+    if values is None or not len(values):
+        return None
+    if values.dtype == bool:
+        return Labels(values.view(np.int8), [False, True]).observed()
+    low, high = values.min().item(), values.max().item()
+    if not (high - low < 2**15 - 1 and abs(low) < 2**15):
+        return None
+    low, high = int(low), int(high)
+    shifted = values - values.dtype.type(low) if low and values.itemsize > 2 else values
+    if low and shifted is values:
+        shifted = values.astype(np.float32) - low
+    codes = shifted.astype(np.min_scalar_type(low - high - 2))
+    if values.dtype.kind == "f" and not (np.floor(values) == values).all():
+        return None
+    labels = Labels(codes, list(range(low, high + 1)))
+    return labels if high - low < 2 else labels.observed()

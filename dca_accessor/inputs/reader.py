@@ -1,0 +1,197 @@
+"""Reads columns, and collects what is wrong with them so that one error can report it all."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..messages import InputError, bulleted, counted, nearest, quoted, require_choice
+from ..schema import Array, spelled
+from .labels import Labels, numeric
+from .values import DATES, advice, number
+
+_LARGEST = np.finfo(float).max.item()
+
+
+@dataclass(frozen=True)
+class Range:
+    """The numbers that a column may hold."""
+
+    low: float
+    high: float
+    fault: str
+    fix: str
+    percent: bool = False
+    duration: bool = False
+
+
+FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.")
+TIME = Range(
+    0, _LARGEST, "negative or infinite", "Follow-up counts from 0: check them.", duration=True
+)
+MOMENT = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", duration=True)
+WEIGHT = Range(0, _LARGEST, "negative or infinite", "A weight must be finite and at least 0.")
+PROBABILITY = Range(0, 1, "outside [0, 1]", "If they are percentages, divide by 100.", percent=True)
+RISK = Range(
+    0,
+    1,
+    "outside [0, 1]",
+    "If they are percentages, divide by 100; if this is a raw marker, use Fit.",
+    percent=True,
+)
+
+
+class Reader:
+    """Columns are read whole. ``finish`` then raises, or says which rows to keep."""
+
+    def __init__(self, frame: pd.DataFrame, missing: str = "raise", can_drop: bool = True) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"The cohort must be a pandas DataFrame, not {type(frame).__name__}.")
+        require_choice("missing", missing, ("raise", "drop"))
+        self.frame = frame
+        self._drop = missing == "drop"
+        self._remedy = 'pass missing="drop" to leave' if can_drop else "leave"
+        self.problems: list[str] = []
+        self.n_dropped = 0
+        #: The number of people behind each row, where rows have been merged.
+        self.frequency: Array | None = None
+        self._gaps: dict[str, Array] = {}
+
+    def column(self, argument: str, name: Any) -> pd.Series | None:
+        columns = self.frame.columns
+        if not pd.api.types.is_hashable(name):
+            problem = f"give the name of a column, not a {type(name).__name__}."
+        elif name not in columns:
+            hint = "Call reset_index() first." if name in self.frame.index.names else None
+            problem = f"there is no column {name!r}. {hint or nearest(name, columns)}"
+        elif isinstance(column := self.frame[name], pd.DataFrame):
+            problem = f"{column.shape[1]} columns are called {name!r}. Rename or drop all but one."
+        else:
+            return column
+        self.problems.append(f"{argument}: {problem}")
+        return None
+
+    def numbers(self, argument: str, name: Any, allowed: Range) -> Array:
+        column = self.column(argument, name)
+        if column is None:
+            return np.zeros(len(self.frame))
+        return self.parse(f"{argument}: column {name!r}", column, allowed)
+
+    def parse(self, where: str, column: pd.Series, allowed: Range) -> Array:
+        """The column as floats of its own precision. Durations are in days."""
+        values = self._floats(where, column, allowed)
+        low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+        if not (low >= allowed.low and high <= allowed.high):
+            self.note_gaps(where, np.isnan(values))
+            bad = values[(values < np.float64(allowed.low)) | (values > np.float64(allowed.high))]
+            if len(bad):
+                shown = ", ".join(map(spelled, dict.fromkeys([bad.min(), bad[0], bad.max()])))
+                self.problems.append(
+                    f"{where} has {counted(len(bad), 'value')} {allowed.fault}, such as {shown}. "
+                    + allowed.fix
+                )
+        return values
+
+    def _floats(self, where: str, column: pd.Series, allowed: Range) -> Array:
+        if (values := numeric(column)) is not None:
+            return values if values.dtype.kind == "f" and values.itemsize <= 8 else values * 1.0
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            known = numeric(column.array.categories.to_series())
+            if known is not None:
+                known = known * 1.0
+                return np.append(known, known.dtype.type("nan")).take(column.array.codes)
+        if allowed.duration and is_duration(column):
+            return np.asarray(column.astype("timedelta64[us]")) / np.timedelta64(1, "D")
+        if column.dtype.kind in "mM":
+            fix = DATES if allowed.duration else "Convert it to numbers."
+            self.problems.append(f"{where} holds dates or durations ({column.dtype}). {fix}")
+            return np.zeros(len(column))
+
+        labels = Labels.of(column)
+        parsed = [number(value, allowed.percent) for value in labels.values]
+        unread = [value for value, x in zip(labels.values, parsed, strict=True) if x is None]
+        if unread:
+            self.problems.append(
+                f"{where} holds values that are not numbers: {labels.described(unread)}. "
+                + advice(unread)
+            )
+        return np.array([*(x or 0.0 for x in parsed), math.nan]).take(labels.codes)
+
+    def labels(self, argument: str, name: Any) -> Labels:
+        """The column as it was typed. The caller reports its gaps."""
+        column = self.column(argument, name)
+        if column is None:
+            return Labels(np.zeros(len(self.frame), np.int8), [0] if len(self.frame) else [])
+        return Labels.of(column)
+
+    def groups(self, argument: str, name: Any) -> Labels:
+        """A column whose values tell rows apart: a subgroup, a stratum or a person."""
+        labels, where = self.labels(argument, name), f"{argument}: column {name!r}"
+        self.note_gaps(where, labels.codes < 0)
+        if labels.declared is not None:
+            return labels
+        if all(isinstance(value, float) and value.is_integer() for value in labels.values):
+            # pandas turns whole numbers into floats as soon as one is missing.
+            return labels.map(int)
+        if not any(isinstance(value, str) for value in labels.values):
+            return labels
+        labels = labels.map(spelled)
+        folded = [value.strip().casefold() for value in labels.values]
+        if len(set(folded)) == len(folded):
+            return labels.map(str.strip)
+        times = Counter(folded)
+        alike = [value for value, key in zip(labels.values, folded, strict=True) if times[key] > 1]
+        self.problems.append(
+            f"{where} has labels that differ only by case or spaces: {labels.described(alike)}. "
+            'Spell them alike or, if they do differ, say so with astype("category").'
+        )
+        return labels
+
+    def note_gaps(self, where: str, missing: Array) -> None:
+        if missing.any():
+            self._gaps[where] = missing
+
+    def finish(self, wanted: Array | None = None) -> slice | Array:
+        """The rows to analyse. Gaps in rows that are not ``wanted`` anyway do not matter."""
+        keep = wanted
+        if self._gaps:
+            incomplete = np.logical_or.reduce(list(self._gaps.values()))
+            keep = ~incomplete if wanted is None else wanted & ~incomplete
+            faulty = incomplete if wanted is None else wanted & incomplete
+            faulty[faulty] = ~_empty(self.frame[faulty])
+            self.n_dropped = int(faulty.sum())
+            for where, gaps in () if self._drop else self._gaps.items():
+                if len(rows := np.flatnonzero(gaps & faulty)):
+                    self.problems.append(
+                        f"{where} has {counted(len(rows), 'missing value')}, at index "
+                        f"{quoted(self.frame.index[rows[:3]].tolist())}{', …' * (len(rows) > 3)}. "
+                        f"Fill them in, or {self._remedy} those rows out."
+                    )
+        self.raise_problems()
+        return slice(None) if keep is None else np.flatnonzero(keep)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(bulleted(list(dict.fromkeys(self.problems))))
+
+
+def is_duration(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return is_duration(column.array.categories.to_series())
+    return column.dtype.kind == "m" or (
+        column.dtype == object and pd.api.types.infer_dtype(column).startswith("timedelta")
+    )
+
+
+def _empty(frame: pd.DataFrame) -> Array:
+    """The rows that hold nothing at all, as spreadsheets leave them."""
+    empty = np.ones(len(frame), bool)
+    for _, column in frame.items():
+        if not empty.any():
+            break
+        cells = column[empty]
+        empty[empty] = (cells.isna() | (cells.astype(str).str.strip() == "")).to_numpy(bool)
+    return empty

@@ -1,0 +1,69 @@
+"""What one cell means, however it was typed."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+_TRUTH = {"yes": 1, "true": 1, "no": 0, "false": 0}
+_MISSING = {"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null"}
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)")
+_COMMA = re.compile(r"[+-]?[\d.' ]*,[\d,.]+(e[+-]?\d+)?\s*%?", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+
+
+def canonical(value: Any) -> Any:
+    """One spelling for each meaning: a number if it is one, else folded text; ``None`` if missing."""
+    if type(value) is int:
+        return value
+    text = str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")
+    if text in _MISSING:
+        return None
+    if not _NUMBER.fullmatch(text):
+        return _TRUTH.get(text, text)
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def number(value: Any, percent: bool) -> float | None:
+    """The number in a cell, NaN if it is missing, or ``None`` if it holds something else."""
+    try:
+        if not (isinstance(value, str) and "_" in value):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    meaning = canonical(value)
+    if not isinstance(meaning, str):
+        return math.nan if meaning is None else float(meaning)
+    digits = meaning.removesuffix("%").strip()
+    if not (percent and _NUMBER.fullmatch(digits)) or "inf" in digits:
+        return None
+    # Moving the exponent gives the float of the decimal; dividing by 100 may not.
+    mantissa, _, exponent = digits.partition("e")
+    return float(f"{mantissa}e{int(exponent or 0) - 2}")
+
+
+def resembles_number(value: Any) -> bool:
+    return number(value, percent=True) is not None or bool(_COMMA.fullmatch(str(value).strip()))
+
+
+def advice(unread: list[Any]) -> str:
+    """How to turn these cells into numbers."""
+    if any(_COMMA.fullmatch(str(value).strip()) for value in unread):
+        return 'Read the file with decimal="," (or thousands=",", if that is what the commas are).'
+    if any(isinstance(value, datetime.date) or _DATE.match(str(value)) for value in unread):
+        return DATES
+    return "Correct them, or make them missing values."
+
+
+DATES = "Use a duration, not dates: subtract the date on which follow-up began."
+
+
+def as_list(value: Any) -> list[Any]:
+    """One value or several, as a list."""
+    if isinstance(value, np.ndarray):
+        return list(value.reshape(-1))
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

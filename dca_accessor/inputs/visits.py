@@ -1,0 +1,126 @@
+"""One row per visit to one row per person and landmark."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..messages import InputError, counted, listing, quoted, warn
+from ..schema import Array, spelled
+from .cohort import require_rows
+from .labels import Labels
+from .reader import Reader
+from .times import is_after, read_moments, read_times, rounding
+
+
+def landmark(
+    frame: pd.DataFrame,
+    landmarks: Any,
+    *,
+    id: Hashable,
+    measured_at: Hashable,
+    time: Hashable,
+    max_age: Any = None,
+) -> pd.DataFrame:
+    """Turn one row per visit into one row per person and landmark.
+
+    At landmark t, each person with ``time`` > t contributes their last visit at or before t, whole.
+    No later value ever enters, and a gap in that visit is not filled from an earlier one.
+
+    Parameters
+    ----------
+    frame
+        One row per visit.
+    landmarks
+        The times at which to predict, one or several.
+    id
+        The column that names the person.
+    measured_at
+        The column with the time of the visit, on the same clock as ``time``.
+    time
+        The column with the person's follow-up, the same on all their rows.
+    max_age
+        Leave a person out at a landmark if their last visit lies longer ago than this.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The chosen visits, with t in a new column ``landmark``, and a fresh index.
+
+    Warns
+    -----
+    EstimationWarning
+        With the number of people left out for want of a visit.
+
+    Examples
+    --------
+    >>> visits = dca_accessor.datasets.load_pbc_visits()
+    >>> stacked = visits.dca.landmark([0, 2, 4], id="id", measured_at="visit", time="years")
+    >>> stacked.groupby("landmark").size().tolist()
+    [312, 278, 225]
+    """
+    moments = read_moments("landmarks", landmarks)
+    oldest = np.inf
+    if max_age is not None:
+        age = read_moments("max_age", max_age)
+        if age.timedelta != moments.timedelta or len(age.values) > 1:
+            raise InputError(f"max_age={max_age!r}: give one value, in the unit of landmarks.")
+        oldest = age.values[0]
+
+    reader = Reader(frame, can_drop=False)
+    if "landmark" in frame.columns:
+        reader.problems.append("The frame has a column 'landmark' already. Rename or drop it.")
+    people = reader.groups("id", id)
+    visit = read_times(reader, "measured_at", measured_at, moments, "landmarks")
+    end = read_times(reader, "time", time, moments, "landmarks")
+    rows = np.arange(len(frame))[reader.finish()]
+    require_rows(len(rows), 0, landmarks=False)
+
+    rows = rows[np.lexsort((visit[rows], people.codes[rows]))]
+    person, visit, end = people.codes[rows], visit[rows], end[rows]
+    tolerance = rounding(visit, end)
+    same = person[1:] == person[:-1]
+    _refuse(
+        people,
+        person[1:][same & ~np.isclose(end[1:], end[:-1], rtol=tolerance, atol=0)],
+        f"time: column {time!r} varies within a person",
+        "Give the whole follow-up on every row, such as each person's largest value.",
+    )
+    twins = np.flatnonzero(same & (visit[1:] == visit[:-1]))
+    _refuse(
+        people,
+        person[twins][_differ(frame.iloc[rows[twins]], frame.iloc[rows[twins + 1]])],
+        f"measured_at: two visits of one person at the same {measured_at!r} disagree",
+        "Keep one of them, or merge them.",
+    )
+
+    first = np.flatnonzero(np.append(True, ~same))
+    chosen, left_out = [], []
+    for moment, label in zip(moments.values, moments.labels, strict=True):
+        so_far = np.add.reduceat(~is_after(visit, moment, tolerance), first, dtype=np.intp)
+        last = first + so_far - 1
+        followed = is_after(end[first], moment, tolerance)
+        recent = (so_far > 0) & (visit[last] >= np.float64(moment - oldest - tolerance * moment))
+        chosen.append(rows[last[followed & recent]])
+        if lacking := np.count_nonzero(followed & ~recent):
+            left_out.append(f"{lacking:,} at landmark {spelled(label)}")
+    if left_out:
+        wanted = "a visit" if max_age is None else "a recent enough visit"
+        warn(
+            [f"People still followed were left out for want of {wanted}: {listing(left_out, 12)}."]
+        )
+    stacked = frame.iloc[np.concatenate(chosen)].reset_index(drop=True)
+    return stacked.assign(landmark=moments.labels.repeat([len(part) for part in chosen]))
+
+
+def _differ(one: pd.DataFrame, other: pd.DataFrame) -> Array:
+    one, other = one.reset_index(drop=True), other.reset_index(drop=True)
+    alike = one.eq(other).fillna(False).astype(bool) | (one.isna() & other.isna())
+    return ~alike.all(axis=1).to_numpy()
+
+
+def _refuse(people: Labels, codes: Array, fault: str, fix: str) -> None:
+    if len(codes := np.unique(codes)):
+        names = quoted(people.values[code] for code in codes)
+        raise InputError(f"{fault}, for {counted(len(codes), 'id')}: {names}. {fix}")

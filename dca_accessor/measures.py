@@ -1,0 +1,72 @@
+"""Every measure, as arithmetic on the four cells. Works on arrays and DataArrays alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+#: Two values closer than this differ only by rounding.
+TIE = 1e-12
+
+
+@dataclass(frozen=True)
+class Table:
+    """Confusion cells, and what net benefit needs besides. The fields broadcast together."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+    total: Any
+    prevalence: Any
+    threshold: Any
+    harm: Any
+
+
+def gap(value: Any, reference: Any) -> Any:
+    """The difference, with a tie as exactly 0."""
+    difference = value - reference
+    return difference * (abs(difference) >= TIE) + 0.0
+
+
+def net_benefit(t: Table) -> Any:
+    """tp/N − fp/N · q/(1−q) − harm (Vickers and Elkin, 2006)."""
+    return _worth(t.tp, t.fp, t.threshold) / t.total - t.harm
+
+
+def treat_all(prevalence: Any, threshold: Any) -> Any:
+    """The net benefit of treating everyone."""
+    return _worth(prevalence, 1 - prevalence, threshold)
+
+
+def interventions_avoided(t: Table) -> Any:
+    """The gain over Treat all, counted in false positives."""
+    gain = gap(net_benefit(t), treat_all(t.prevalence, t.threshold))
+    return gain * _finite((1 - t.threshold) / t.threshold)
+
+
+def imbalance(tp: Any, fp: Any, total: Any, positive_rate: Any) -> Any:
+    """How far censoring weights miss the share of positives, which is known without them."""
+    return abs((tp + fp) / total - positive_rate)
+
+
+def _worth(true: Any, false: Any, threshold: Any) -> Any:
+    # At threshold 1 a false positive has no finite price, but having none is still free.
+    return true - _finite(false * threshold / (1 - threshold + (false == 0)))
+
+
+def _finite(value: Any) -> Any:
+    """NaN in place of infinity."""
+    return value + 0 * value
+
+
+MEASURES: dict[str, Callable[[Table], Any]] = {
+    "net_benefit": net_benefit,
+    "standardized_net_benefit": lambda t: net_benefit(t) * _finite(1 / t.prevalence),
+    "interventions_avoided": interventions_avoided,
+    "sensitivity": lambda t: t.tp / (t.tp + t.fn),
+    "specificity": lambda t: t.tn / (t.tn + t.fp),
+    "ppv": lambda t: t.tp / (t.tp + t.fp),
+    "npv": lambda t: t.tn / (t.tn + t.fn),
+    "lr_positive": lambda t: t.tp * (t.fp + t.tn) / (t.fp * (t.tp + t.fn)),
+    "lr_negative": lambda t: t.fn * (t.fp + t.tn) / (t.tn * (t.tp + t.fn)),
+}

@@ -1,0 +1,100 @@
+"""Risks from a model that the user has fitted, or from their function."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..inputs.labels import numeric
+from ..inputs.models import aligned, is_classifier, is_survival_model
+from ..inputs.reader import RISK, Reader
+from ..inputs.values import canonical
+from ..messages import InputError, counted, quoted
+from ..schema import Array
+from .survival import survival_risk
+
+
+def predict(
+    name: str, model: Any, frame: pd.DataFrame, horizon: float | None, label: Any, event: list[Any]
+) -> Array:
+    """One checked risk per row. A function gets the horizon as the user gave it, ``label``."""
+    argument = f"models[{name!r}]"
+    if is_survival_model(model) or is_classifier(model):
+        try:
+            if is_classifier(model):
+                risks = _class_risk(argument, model, frame, event)
+            else:
+                risks = survival_risk(argument, model, _plain(frame), horizon)
+        except InputError:
+            raise
+        except Exception as error:
+            gaps = quoted(frame.columns[frame.isna().any()])
+            hint = f" These columns have missing values: {gaps}." if gaps else ""
+            raise InputError(
+                f"{argument}: the model cannot predict from this frame ({type(error).__name__}: "
+                f"{str(error).strip()}). Give it the columns that it was fitted on, complete and "
+                f"of the same kind.{hint}"
+            ) from error
+    else:
+        risks = _call(argument, model, frame, () if horizon is None else (label,))
+
+    reader = Reader(frame)
+    values = reader.parse(
+        f"{argument}: the prediction", aligned(argument, risks, frame.index), RISK
+    )
+    if missing := np.count_nonzero(np.isnan(values)):
+        reader.problems.append(
+            f"{argument}: the model predicts NaN for {counted(missing)}. Impute its predictors, or "
+            "drop those rows from the frame first."
+        )
+    reader.raise_problems()
+    return values
+
+
+def _plain(frame: pd.DataFrame) -> pd.DataFrame:
+    """Nullable and Arrow numbers as NumPy's, which is all that lifelines understands."""
+    frame = frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if not isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            frame.isetitem(place, numeric(frame.iloc[:, place]))
+    return frame
+
+
+def _class_risk(argument: str, model: Any, frame: pd.DataFrame, event: list[Any]) -> Array:
+    if not hasattr(model, "classes_"):
+        raise InputError(f"{argument}: this classifier is not fitted. Fit it first, or use Fit.")
+    if not hasattr(model, "feature_names_in_"):
+        raise InputError(
+            f"{argument}: this classifier was fitted without column names. Fit it on a DataFrame, "
+            "or pass a function such as lambda frame: model.predict_proba(...)[:, 1]."
+        )
+    classes = [canonical(label) for label in model.classes_]
+    wanted = [place for place, label in enumerate(classes) if label in event]
+    if sorted(map(str, classes)) == ["0", "1"] and len(wanted) != 1:
+        wanted = [classes.index(1)]
+    if not 0 < len(wanted) < len(classes):
+        raise InputError(
+            f"{argument}: it is unclear which of the classes {quoted(classes)} is the event "
+            f"{quoted(event)}. Pass a function that picks the column of predict_proba."
+        )
+    probabilities = np.asarray(model.predict_proba(frame[list(model.feature_names_in_)]))
+    return probabilities[:, wanted].sum(axis=1).clip(max=1)
+
+
+def _call(argument: str, function: Any, frame: pd.DataFrame, horizon: tuple[Any, ...]) -> Any:
+    try:
+        inspect.signature(function).bind(frame, *horizon)
+    except TypeError:
+        form = "f(frame, horizon)" if horizon else "f(frame)"
+        raise InputError(f"{argument}: this function will be called as {form}.") from None
+    risks = function(frame.copy(), *horizon)
+    renumbered = isinstance(risks, pd.Series | pd.DataFrame) and (
+        risks.index.equals(pd.RangeIndex(len(frame))) and not risks.index.equals(frame.index)
+    )
+    if renumbered and frame.index.isin(risks.index).all() and frame.index.is_unique:
+        raise InputError(
+            f"{argument}: the function returned the index 0, 1, 2 …, which the frame has in another "
+            "order, so it is unclear which row is which. Return an array in the frame's order."
+        )
+    return risks.to_numpy() if renumbered else risks

@@ -1,0 +1,80 @@
+"""The names in a Dataset: what the calls write, and what summaries and figures may rely on."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+VERSION = "0.1.0"
+FORMAT_VERSION = 1
+
+TREAT_ALL, TREAT_NONE = DEFAULT_STRATEGIES = ("Treat all", "Treat none")
+MARGIN = "All"
+DEFAULT_THRESHOLDS = np.arange(100) / 100
+CELLS = ("tp", "fp", "fn", "tn")
+REPLICATES = "{}_replicates"
+
+#: Variables with a value for each model.
+PER_MODEL = {
+    "net_benefit": "Net benefit",
+    "standardized_net_benefit": "Standardized net benefit",
+    "interventions_avoided": "Net interventions avoided per person",
+    "tp": "True positives",
+    "fp": "False positives",
+    "fn": "False negatives",
+    "tn": "True negatives",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "lr_positive": "Positive likelihood ratio",
+    "lr_negative": "Negative likelihood ratio",
+    "positive_rate": "Share classified positive",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "scaled_brier": "Scaled Brier score",
+    "observed_expected": "Observed/expected ratio",
+    "predicted": "Predicted risk",
+    "observed": "Observed risk",
+}
+
+#: Variables that describe a group of people, whatever the model.
+PER_GROUP = {
+    "total": "Sum of weights",
+    "prevalence": "Prevalence",
+    "n": "Rows",
+    "n_events": "Rows with the event",
+    "n_competing": "Rows with a competing event by the horizon",
+    "n_censored": "Rows censored before the horizon",
+    "n_at_risk": "Rows still followed at the horizon",
+    "min_uncensored": "Smallest probability of staying uncensored to the horizon",
+    "largest_weight": "Largest censoring weight",
+    "effective_n": "Effective sample size",
+    "n_capped": "Rows whose censoring weight was capped",
+    "weight_lost": "Share of the total weight lost to the cap",
+}
+
+LONG_NAMES = PER_MODEL | PER_GROUP
+
+#: A subgroup dimension cannot take a name that a Dataset or one of its summaries uses.
+RESERVED = frozenset(
+    {
+        *LONG_NAMES,
+        *map(REPLICATES.format, LONG_NAMES),
+        *("model", "threshold", "bin", "horizon", "definition", "landmark", "replicate", "harm"),
+        *("estimate", "lower", "upper", "difference", "reference", "probability_better"),
+        *("low", "high", "imbalance", "measure"),
+    }
+)
+
+
+def spelled(label: Any) -> str:
+    """A coordinate's label as text: 5.0 reads 5, and a timedelta reads in days."""
+    if isinstance(label, np.timedelta64):
+        days = label / np.timedelta64(1, "D")
+        return f"{spelled(days)} day{'' if days == 1 else 's'}"
+    if isinstance(label, np.datetime64):
+        return str(np.datetime_as_string(label, unit="auto"))
+    return f"{label:.12g}" if isinstance(label, float) else str(label)
