@@ -1,0 +1,53 @@
+"""Decision curve analysis for pandas. Importing this package registers ``df.dca`` and ``ds.dca``."""
+
+from importlib import import_module
+from types import ModuleType
+
+from . import accessors, datasets
+from .analysis.curves import net_benefit
+from .analysis.scores import performance
+from .analysis.weights import censoring_weights
+from .inputs.censoring import Cox, KaplanMeier, Known, Lifelines
+from .inputs.models import Fit
+from .inputs.outcomes import Event
+from .inputs.visits import landmark
+from .messages import EstimationWarning, InputError
+from .schema import VERSION as __version__
+from .summaries.interpretation import interpret
+from .summaries.paragraph import methods
+from .summaries.tables import diagnostics, table, to_frame, useful_range
+from .summaries.uncertainty import compare, evpi, interval
+
+__all__ = [
+    "Cox",
+    "EstimationWarning",
+    "Event",
+    "Fit",
+    "InputError",
+    "KaplanMeier",
+    "Known",
+    "Lifelines",
+    "__version__",
+    "accessors",
+    "censoring_weights",
+    "compare",
+    "datasets",
+    "diagnostics",
+    "evpi",
+    "interpret",
+    "interval",
+    "landmark",
+    "methods",
+    "net_benefit",
+    "performance",
+    "table",
+    "to_frame",
+    "useful_range",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # matplotlib and seaborn are slow to import, so plotting loads on first use.
+    if name == "plotting":
+        return import_module(".plotting", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,46 @@
+"""``df.dca`` and ``ds.dca``. They forward to the plain functions, and keep no state."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import xarray as xr
+
+from .analysis import curves, scores, weights
+from .forwarding import Accessor, method
+from .inputs import visits
+from .summaries import interpretation, paragraph, tables, uncertainty
+
+if TYPE_CHECKING:
+    from .plotting import Plots
+
+
+@pd.api.extensions.register_dataframe_accessor("dca")
+class FrameAccessor(Accessor):
+    """Decision curve analysis of a cohort. Start with ``df.dca.net_benefit``."""
+
+    net_benefit = method(curves.net_benefit)
+    performance = method(scores.performance)
+    censoring_weights = method(weights.censoring_weights)
+    landmark = method(visits.landmark)
+
+
+@xr.register_dataset_accessor("dca")
+class DatasetAccessor(Accessor):
+    """Figures, tables and text from a result of ``df.dca.net_benefit`` or ``performance``."""
+
+    interval = method(uncertainty.interval)
+    compare = method(uncertainty.compare)
+    evpi = method(uncertainty.evpi)
+    useful_range = method(tables.useful_range)
+    table = method(tables.table)
+    to_frame = method(tables.to_frame)
+    diagnostics = method(tables.diagnostics)
+    interpret = method(interpretation.interpret)
+    methods = method(paragraph.methods)
+
+    @property
+    def plot(self) -> "Plots":
+        """Call it for decision curves, or call one of its methods for another figure."""
+        from .plotting import Plots
+
+        return Plots(self._data)

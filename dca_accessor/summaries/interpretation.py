@@ -1,0 +1,125 @@
+"""One point of a decision curve, in plain words."""
+
+from itertools import product
+
+import numpy as np
+import xarray as xr
+
+from ..messages import InputError, require_choice
+from ..schema import TREAT_ALL, TREAT_NONE
+from .tables import require_per
+from .uncertainty import compare
+from .views import at_thresholds, checked, labels, selected, with_dims
+from .words import percent, place, rounded
+
+_STRATEGIES = {TREAT_ALL: "treating everyone", TREAT_NONE: "treating no one"}
+
+
+def interpret(
+    ds: xr.Dataset, model: str, threshold: float, reference: str | None = None, per: int = 1000
+) -> str:
+    """Say in plain words what acting on a model at a threshold would do.
+
+    Parameters
+    ----------
+    ds
+        A result of `net_benefit`. Each horizon, definition and group in it gets a paragraph.
+    model
+        The model's name.
+    threshold
+        One of the thresholds estimated.
+    reference
+        The strategy to compare with: by default, the better of Treat all and Treat none.
+    per
+        The number of people that the counts refer to.
+
+    Examples
+    --------
+    >>> test = pd.DataFrame({"ill": [1, 1, 0, 0, 0], "test": [1, 1, 1, 0, 0]})
+    >>> print(test.dca.net_benefit("ill", "test").dca.interpret("test", 0.2))
+    A threshold of 20% means accepting up to 4 unnecessary interventions to find one event. Per
+    1,000 people, test flags 400 who have the event and 200 who do not, and misses 0 who have it.
+    Compared with treating everyone, this is equivalent to 400 fewer unnecessary interventions per
+    1,000 people, with no change in the events found.
+    """
+    ds = checked(ds, "net_benefit", "threshold", "harm")
+    require_choice("model", model, labels(ds, "model"))
+    require_per(per)
+    if np.ndim(threshold):
+        raise InputError("threshold: give one number. For several, use ds.dca.table().")
+    ds = at_thresholds(with_dims(ds, *selected(ds)), threshold).isel(threshold=0)
+    keep = [name for name in labels(ds, "model") if name in (model, reference)]
+    ds = ds.sel(model=keep)
+    point = xr.merge(
+        [ds.drop_dims("replicate", errors="ignore"), compare(ds, reference)], compat="override"
+    )
+    point = point.sel(model=model)
+
+    dims, paragraphs = point["net_benefit"].dims, []
+    for combination in product(*(labels(point, dim) for dim in dims)):
+        where = dict(zip(dims, combination, strict=True))
+        heading = f"For {place(ds, where)}: " if where else ""
+        text = _paragraph(point.sel(where), model, per)
+        paragraphs.append(heading + (text[0].lower() + text[1:] if heading else text))
+    return "\n\n".join(paragraphs)
+
+
+def _paragraph(point: xr.Dataset, model: str, per: int) -> str:
+    q, name = point["threshold"].item(), _STRATEGIES.get(model, model)
+    if np.isnan(point["net_benefit"]):
+        return f"The net benefit of {name} at a threshold of {percent(q)} cannot be estimated."
+    people = "person" if per == 1 else f"{per:,.0f} people"
+    tp, fp, fn = (point[cell].item() * per / point["total"].item() for cell in ("tp", "fp", "fn"))
+    missed = "" if np.isnan(fn) else f", and misses {rounded(fn)} who have it"
+    sentences = [
+        f"A threshold of {percent(q)} means {_exchange_rate(q)}.",
+        f"Per {people}, {name} flags {rounded(tp)} who have the event and {rounded(fp)} who do not"
+        f"{missed}.",
+        _comparison(point, people, per),
+    ]
+    if harm := point["harm"].item():
+        sentences.append(
+            f"This allows for the harm of using {name}, valued at {rounded(harm * per)} missed "
+            f"events per {people}."
+        )
+    return " ".join(sentences)
+
+
+def _exchange_rate(q: float) -> str:
+    if q == 0:
+        return "accepting any number of unnecessary interventions to find one event"
+    if q == 1:
+        return "accepting no unnecessary intervention at all"
+    if q > 0.5:
+        return f"accepting one unnecessary intervention only to find {rounded(q / (1 - q))} events or more"
+    rate = rounded((1 - q) / q)
+    return f"accepting up to {rate} unnecessary intervention{'s' * (rate != '1')} to find one event"
+
+
+def _comparison(point: xr.Dataset, people: str, per: int) -> str:
+    q, difference = point["threshold"].item(), point["difference"].item()
+    reference = point["reference"].item()
+    opening = f"Compared with {_STRATEGIES.get(reference, reference)}"
+    if np.isnan(difference):
+        return f"{opening}, the difference cannot be estimated."
+    # Against Treat all a model can only gain by sparing people, so that is the natural unit.
+    if reference == TREAT_ALL and 0 < q < 1:
+        scale, (better, worse) = per * (1 - q) / q, ("fewer", "more")
+        unit, fixed = "unnecessary interventions", "the events found"
+    else:
+        scale, (better, worse) = per, ("more", "fewer")
+        unit, fixed = "events found", "unnecessary interventions"
+
+    def amount(gain: float) -> str:
+        return f"{rounded(abs(gain) * scale)} {better if gain >= 0 else worse}"
+
+    limits = ""
+    if "lower" in point and not np.isnan(point["lower"]):
+        limits = f" (95% CI {amount(point['lower'].item())} to {amount(point['upper'].item())})"
+    if difference == 0:
+        return f"{opening}, there is no net difference in {unit} per {people}{limits}."
+    verdict = "this is" if difference > 0 else "this is worse:"
+    return (
+        f"{opening}, {verdict} equivalent to {amount(difference)} {unit} per {people}{limits}, "
+        f"with no change in {fixed}."
+    )

@@ -1,0 +1,72 @@
+"""Labels and numbers in words, for tables, sentences and figures."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..schema import LONG_NAMES, spelled
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def odds(threshold: float) -> str:
+    """The exchange rate: at 10%, one event is worth nine unnecessary interventions."""
+    if not 0 < threshold < 1:
+        return ""
+    if threshold <= 0.5:
+        return f"1:{rounded((1 - threshold) / threshold)}"
+    return f"{rounded(threshold / (1 - threshold))}:1"
+
+
+def rounded(value: float) -> str:
+    """Whole numbers from 100 up, one decimal from 1 up, and two digits below that."""
+    if abs(value) >= 1:
+        text = f"{value:,.{int(abs(value) < 100)}f}".removesuffix(".0")
+    else:
+        text = np.format_float_positional(round(value, 9) + 0.0, 2, fractional=False, trim="-")
+    return text.replace("-", "−")
+
+
+def joined(items: Sequence[Any], word: str = "and") -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def time_unit(ds: xr.Dataset) -> str | None:
+    """The unit of time, if the follow-up column is named after one."""
+    name = str(ds.attrs.get("time")).lower()
+    return name if name in ("hours", "days", "weeks", "months", "years") else None
+
+
+def duration(ds: xr.Dataset, value: Any) -> str:
+    unit = time_unit(ds)
+    if isinstance(value, np.timedelta64) or unit is None:
+        return spelled(value)
+    return f"{spelled(value)} {unit[:-1] if value == 1 else unit}"
+
+
+def label(ds: xr.Dataset, dim: Hashable, value: Any) -> str:
+    """A label without the name of its dimension."""
+    if dim in ("horizon", "landmark"):
+        return duration(ds, value)
+    if dim == "measure":
+        return LONG_NAMES.get(value, value)
+    return percent(value) if dim == "threshold" else spelled(value)
+
+
+def place(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
+    """Labels that say what they are: 'progression, sex = F, horizon 10 years'."""
+    named, subgroups, settings = [], [], []
+    for dim, value in where.items():
+        text = label(ds, dim, value)
+        if dim in ("model", "definition", "subgroup", "measure"):
+            named.append(text)
+        elif dim in ("horizon", "landmark", "threshold"):
+            settings.append(f"{dim} {text}")
+        else:
+            subgroups.append(f"{dim} = {text}")
+    return ", ".join(named + subgroups + settings)
