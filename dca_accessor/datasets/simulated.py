@@ -23,7 +23,7 @@ def simulate_biopsy(n: int = 2000, *, rng: int | np.random.Generator | None = 0)
                        the rest given the outcome
     ``true_risk``      the probability of cancer given age, marker and an unmeasured factor
     ``calibrated``     the probability of cancer given age and marker alone
-    ``miscalibrated``  the same ranking, with the odds a quarter of what they should be
+    ``miscalibrated``  the same ranking, with the odds five times what they should be
     =================  =======================================================================
 
     Examples
@@ -47,7 +47,7 @@ def simulate_biopsy(n: int = 2000, *, rng: int | np.random.Generator | None = 0)
             "test": generator.random(n) < np.where(cancer, 0.85, 0.20),
             "true_risk": true_risk,
             "calibrated": calibrated,
-            "miscalibrated": _expit(logit - np.log(4)),
+            "miscalibrated": _expit(logit + np.log(5)),
         }
     )
 

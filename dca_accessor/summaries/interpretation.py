@@ -111,10 +111,10 @@ def _comparison(point: xr.Dataset, people: str, per: int) -> str:
         unit, fixed = "events found", "unnecessary interventions"
 
     def amount(gain: float) -> str:
-        return f"{rounded(abs(gain) * scale)} {better if gain >= 0 else worse}"
+        return f"{rounded(abs(gain) * scale)} {better if gain > 0 else worse}" if gain else "0"
 
     limits = ""
-    if "lower" in point and not np.isnan(point["lower"]):
+    if "lower" in point and point["lower"] < point["upper"]:
         limits = f" (95% CI {amount(point['lower'].item())} to {amount(point['upper'].item())})"
     if difference == 0:
         return f"{opening}, there is no net difference in {unit} per {people}{limits}."

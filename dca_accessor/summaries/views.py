@@ -62,7 +62,11 @@ def with_dims(ds: xr.Dataset, *names: Hashable) -> xr.Dataset:
 
 def selected(ds: xr.Dataset) -> list[Hashable]:
     """The dimensions of which one label has been selected."""
-    return [name for name, values in ds.coords.items() if not values.ndim and name != "harm"]
+    return [
+        name
+        for name, values in ds.coords.items()
+        if not values.ndim and name not in ("harm", "reference")
+    ]
 
 
 def labels(ds: xr.Dataset | xr.DataArray, dim: Hashable) -> list[Any]:

@@ -8,6 +8,8 @@ import xarray as xr
 
 from ..schema import LONG_NAMES, spelled
 
+_SETTINGS = ("horizon", "landmark", "threshold")
+
 
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
@@ -65,8 +67,14 @@ def place(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
         text = label(ds, dim, value)
         if dim in ("model", "definition", "subgroup", "measure"):
             named.append(text)
-        elif dim in ("horizon", "landmark", "threshold"):
+        elif dim in _SETTINGS:
             settings.append(f"{dim} {text}")
         else:
             subgroups.append(f"{dim} = {text}")
     return ", ".join(named + subgroups + settings)
+
+
+def heading(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
+    """The same with a capital letter, unless it begins with the user's own words."""
+    text = place(ds, where)
+    return text[:1].upper() + text[1:] if where.keys() <= set(_SETTINGS) else text

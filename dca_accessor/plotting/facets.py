@@ -1,0 +1,121 @@
+"""Which dimension goes where, and the grid of panels that results."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+
+from ..messages import InputError, quoted, require_choice
+from .options import Options
+
+MOST_PANELS = 100
+
+
+class Grid(sns.FacetGrid):  # type: ignore[misc]
+    """A FacetGrid that matplotlib lays out as it is drawn, legend included."""
+
+    def tight_layout(self, *args: Any, **kwargs: Any) -> Self:
+        return self
+
+
+@dataclass(frozen=True)
+class Facets:
+    levels: Mapping[Hashable, Sequence[Any]]
+    hue: Hashable | None = None
+    row: Hashable | None = None
+    col: Hashable | None = None
+    dash: Hashable | None = None
+    wrap: int | None = None
+
+    @classmethod
+    def assign(
+        cls, levels: Mapping[Hashable, Sequence[Any]], options: Options, dashed: bool
+    ) -> Self:
+        """Give a place to every dimension with several labels, so that none is averaged over.
+
+        ``measure`` is told apart by dash if ``dashed``, or if no facet is left for it.
+        """
+        given = {
+            "hue": options.get("hue", "model"),
+            "col": options.get("col"),
+            "row": options.get("row"),
+        }
+        if "hue" not in options and "model" in (given["col"], given["row"]):
+            given["hue"] = None
+        for role, dim in given.items():
+            if dim is not None:
+                require_choice(role, dim, list(levels))
+                if list(given.values()).count(dim) > 1:
+                    raise InputError(
+                        f"{dim!r} is given twice among hue, col and row. Give it once."
+                    )
+        roles: dict[str, Any] = dict(given)
+        on_axes, wrap = options.get("ax") is not None, options.get("col_wrap")
+        free = [] if on_axes else [r for r in ("col", "row")[: 1 if wrap else 2] if not roles[r]]
+        left = [dim for dim in levels if len(levels[dim]) > 1 and dim not in roles.values()]
+        if "measure" in left and (dashed or len(left) > len(free)):
+            roles["dash"] = left.pop(left.index("measure"))
+        if "threshold" in left and len(levels["threshold"]) > 12:
+            raise InputError("Select a threshold first, such as ds.sel(threshold=0.1).")
+        if len(left) > len(free):
+            room = "ax holds one panel" if on_axes else "hue, col and row are not enough"
+            raise InputError(
+                f"There is no place for {quoted(left[len(free) :])}: {room}. Select one label "
+                f"first, such as ds.sel({{{left[-1]!r}: {levels[left[-1]][0]!r}}})."
+            )
+        facets = cls(levels, **(roles | dict(zip(free, left, strict=False))))
+        return facets._wrapped(wrap, on_axes)
+
+    def _wrapped(self, wrap: int | None, on_axes: bool) -> Self:
+        count = math.prod(len(self.levels[dim]) for dim in self.dims)
+        if count > 1 and on_axes:
+            raise InputError("ax holds one panel. Leave out col and row, or leave out ax.")
+        if count > MOST_PANELS:
+            largest = max(self.dims, key=lambda dim: len(self.levels[dim]))
+            raise InputError(
+                f"The figure would have {count:,} panels, above {MOST_PANELS}: {largest!r} has "
+                f"{len(self.levels[largest]):,} labels. Select some of them first."
+            )
+        if wrap is not None and (self.row is not None or not (isinstance(wrap, int) and wrap > 0)):
+            raise InputError("col_wrap is a number of columns, and does not combine with row.")
+        if self.col is None or self.row is not None:
+            return self
+        wrap = wrap or {4: 2, 5: 3, 6: 3, 9: 3}.get(count, 4)
+        return type(self)(**(vars(self) | {"wrap": wrap if wrap < count else None}))
+
+    @property
+    def dims(self) -> list[Hashable]:
+        return [dim for dim in (self.row, self.col) if dim is not None]
+
+    @property
+    def panels(self) -> list[dict[Hashable, Any]]:
+        """Each panel's labels, in reading order."""
+        combinations = product(*(self.levels[dim] for dim in self.dims))
+        return [dict(zip(self.dims, labels, strict=True)) for labels in combinations]
+
+    @property
+    def columns(self) -> int:
+        return self.wrap or (1 if self.col is None else len(self.levels[self.col]))
+
+    def grid(self, options: Options, aspect: float) -> Grid:
+        panels = self.panels
+        width = (3.8 if len(panels) == 1 else 3.3) * mpl.rcParams["font.size"] / 10
+        grid = Grid(
+            pd.DataFrame(panels),
+            row=self.row,
+            col=self.col,
+            row_order=self.levels.get(self.row),
+            col_order=self.levels.get(self.col),
+            col_wrap=self.wrap,
+            height=options.get("height", width / aspect),
+            aspect=options.get("aspect", aspect),
+            sharex=False,
+            sharey=False,
+        )
+        grid.figure.set_layout_engine("constrained", h_pad=0.06, w_pad=0.06)
+        return grid

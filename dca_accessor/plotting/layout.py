@@ -1,0 +1,82 @@
+"""Panels on a page: their labels, wrapped to fit, and room for them all."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from . import legend
+from .facets import Facets, Grid
+from .options import Options
+from .text import PLAIN, fit
+
+
+class Canvas:
+    """A new grid, or the user's axes. Lengths are in inches."""
+
+    def __init__(self, facets: Facets, options: Options, aspect: float) -> None:
+        ax, self._options, self._columns = options.get("ax"), options, facets.columns
+        self._grid = facets.grid(options, aspect) if ax is None else None
+        self.axes: list[Any] = [ax] if self._grid is None else list(self._grid.axes.flat)
+        self._rows = -(-len(self.axes) // self._columns)
+        figure = self.axes[0].figure
+        self._em = self.axes[0].xaxis.label.get_fontsize() / 72
+        if self._grid is None:
+            self._width, self._height = self.axes[0].get_window_extent().size / figure.dpi
+        else:
+            width, height = figure.get_size_inches() / (self._columns, self._rows)
+            self._width, self._height = width - 5.5 * self._em, height - 6 * self._em
+        # A panel's height allows for two lines above it and one below.
+        self._header, self._footer = 2.4 * self._em, 1.2 * self._em
+
+    def label(
+        self, ax: Axes, title: str, x: str, y: str, ends: tuple[str, str] | None = None
+    ) -> None:
+        """Title a panel and, if it lies on the grid's edge, label its axes."""
+        options, index = self._options, self.axes.index(ax)
+        bottom, left = index + self._columns >= len(self.axes), index % self._columns == 0
+        title = options.get("title", title) if len(self.axes) == 1 else title
+        heading = ax.set_title(title, fontsize="medium")
+        self._header = max(self._header, fit(heading, self._width + self._em))
+        fit(
+            ax.set_ylabel(options.get("ylabel", y) * left, visible=True),
+            self._height + 2 * self._em,
+        )
+        footer = fit(
+            ax.set_xlabel(options.get("xlabel", x) * bottom, visible=True), self._width + self._em
+        )
+        if ends and bottom:
+            footer += max(self._end(ax, f"← {ends[0]}", 0), self._end(ax, f"{ends[1]} →", 1))
+        self._footer = max(self._footer, footer)
+
+    def _end(self, ax: Axes, words: str, side: int) -> float:
+        note = ax.annotate(
+            words,
+            (side, 0),
+            (0, -3),
+            xycoords=(ax, ax.xaxis.label),
+            textcoords="offset points",
+            ha=("left", "right")[side],
+            va="top",
+            fontsize="small",
+            color="0.3",
+            **PLAIN,
+        )
+        return fit(note, 0.47 * self._width)
+
+    def finish(self, heading: str, entries: Mapping[str, Line2D]) -> Grid | Axes:
+        """Add what all panels share. A grid grows by what its text needs, so panels keep their size."""
+        entries = entries if self._options.get("legend", True) else {}
+        if self._grid is None:
+            if entries:
+                legend.beside(self.axes[0], entries)
+            return self.axes[0]
+        figure = self._grid.figure
+        extra = self._rows * (self._header - 2.4 * self._em) + self._footer - 1.2 * self._em
+        if len(self.axes) > 1 and (heading := self._options.get("title", heading)):
+            extra += fit(figure.suptitle(heading), figure.get_figwidth() - self._em) + self._em
+        figure.set_figheight(figure.get_figheight() + extra)
+        if entries:
+            legend.below(self._grid, entries)
+        return self._grid
