@@ -1,4 +1,4 @@
-"""Decision curve analysis for pandas. Importing this package registers ``df.dca`` and ``ds.dca``."""
+"""Decision curve analysis for pandas. Importing it registers ``df.dca`` and ``ds.dca``."""
 
 from importlib import import_module
 from types import ModuleType

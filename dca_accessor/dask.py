@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
-import dask
 import dask.dataframe as dd
 import xarray as xr
 from dask.dataframe.extensions import register_dataframe_accessor
+from dask.delayed import delayed
 from numpy.typing import ArrayLike
 
 from .analysis import curves
@@ -26,6 +26,7 @@ _FAN_IN = 4
 
 def net_benefit(
     frame: dd.DataFrame,
+    /,
     outcome: Hashable,
     models: str | Sequence[str] | Mapping[str, Any],
     *,
@@ -63,10 +64,10 @@ def net_benefit(
         raise _unsupported("a model that is not a column")
 
     partitions = frame[merger.columns(frame._meta)].to_delayed()
-    parts = [dask.delayed(merger.reduce)(partition) for partition in partitions]
+    parts = [delayed(merger.reduce)(partition) for partition in partitions]
     while len(parts) > 1:
         batches = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
-        parts = [dask.delayed(merger.combine)(batch) for batch in batches]
+        parts = [delayed(merger.combine)(batch) for batch in batches]
     findings = Findings()
     result = merger.curves(parts[0].compute(), harms, findings)
     result.attrs["thresholds"] = "default" if thresholds is None else "chosen"

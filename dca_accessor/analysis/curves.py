@@ -192,7 +192,7 @@ class _Curves:
         classes = outcome_classes(problem.case, study.groups)
         cells = Cells.of(bins, len(self._thresholds), classes)
         vickers = study.arguments.estimator == "vickers" and problem.follow_up is not None
-        estimate = VickersCells(cells, bins, classes, problem.weigh) if vickers else cells
+        estimate = VickersCells(cells, bins, problem.weigh) if vickers else cells
         point = estimate(weights)
 
         if vickers:

@@ -32,7 +32,13 @@ class Predictions:
             if self._latest.get(model.name, (None,))[0] != key:
                 frame = study.cohort.frame.iloc[study.cohort.rows]
                 predicted = predict(
-                    model.name, source, frame, problem.horizon, problem.label, event
+                    model.name,
+                    source,
+                    frame,
+                    problem.horizon,
+                    problem.label,
+                    event,
+                    study.arguments.outcome,
                 )
                 self._latest[model.name] = key, predicted
             risks = self._latest[model.name][1][study.rows]
@@ -71,8 +77,8 @@ class Predictions:
         risks = risks[self._study.rows]
         if (np.isnan(risks) & self._study.groups.expand(needed & (self._study.size > 0))).any():
             raise InputError(
-                f"models[{name!r}]: Fit learns from the whole frame, where censoring weights cannot "
-                f"be estimated at horizon {problem.label}. Choose an earlier horizon."
+                f"models[{name!r}]: Fit learns from the whole frame, where censoring weights "
+                f"cannot be estimated at horizon {problem.label}. Choose an earlier horizon."
             )
         return np.nan_to_num(risks)
 

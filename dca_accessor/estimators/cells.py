@@ -21,23 +21,22 @@ class Cells:
 
     models: Sequence[Partition]  # each by threshold bin, then outcome class, then group
     thresholds: int
-    groups: int
+    classes: Partition
 
     @classmethod
     def of(cls, bins: Sequence[Array], thresholds: int, classes: Partition) -> "Cells":
         models = [Partition(b, thresholds + 1).split(classes.codes, classes.size) for b in bins]
-        return cls(models, thresholds, classes.size // 2)
+        return cls(models, thresholds, classes)
 
     def __call__(self, weights: Weights) -> Estimates:
-        shape = (self.thresholds + 1, 2, self.groups, weights.base.shape[1])
+        shape = (self.thresholds + 1, 2, self.classes.size // 2, weights.base.shape[1])
+        everyone = self.classes.sum(weights.full).reshape(shape[1:])
         # Each of these holds non-cases, then cases.
         positive = np.zeros((2, len(self.models) + 2, self.thresholds, *shape[2:]))
         negative, rate = np.zeros_like(positive), np.zeros_like(positive[0])
         with np.errstate(invalid="ignore"):
             for index, model in enumerate(self.models):
                 binned = model.sum(weights.full).reshape(shape)
-                if index == 0:
-                    everyone = binned.sum(axis=0)
                 above, below = _sides(binned)
                 # A side that holds everyone gets the very same sum as Treat all, so ties are exact.
                 np.copyto(above, everyone, where=below == 0)
@@ -75,7 +74,6 @@ class VickersCells:
 
     cells: Cells
     bins: Sequence[Array]
-    classes: Partition
     weigh: Callable[[Array], Weights]
 
     def __call__(self, weights: Weights) -> Estimates:
@@ -96,7 +94,7 @@ class VickersCells:
     def _within(self, members: Array, base: Array) -> Array:
         """Classes × sets × groups × columns, for the sets of rows that ``members`` marks."""
         weights = self.weigh((members[:, :, None] * base[:, None]).reshape(len(base), -1))
-        totals = self.classes.sum(weights.full).reshape(2, *weights.estimable.shape)
+        totals = self.cells.classes.sum(weights.full).reshape(2, *weights.estimable.shape)
         totals[:, ~weights.estimable] = np.nan
         return totals.reshape(2, -1, members.shape[1], base.shape[1]).swapaxes(1, 2)
 

@@ -58,7 +58,7 @@ class CoxCensoring:
         losses, ends = losses[used], self._at_risk[used] - 1
         lost = weights * self._lost
 
-        def likelihood(coefficients: Array) -> tuple[float, Array, Array]:
+        def likelihood(coefficients: Array) -> tuple[Array, Array, Array]:
             eta = self._linear(coefficients, weights)
             relative = np.exp(eta.clip(max=0))
             sizes, baseline = self._baseline(weights, relative)

@@ -33,7 +33,7 @@ def _expit(eta: Array) -> Array:
 def _fit(x: Array, case: Array, weights: Array) -> Maximum:
     sign = 2.0 * case - 1
 
-    def likelihood(coefficients: Array) -> tuple[float, Array, Array]:
+    def likelihood(coefficients: Array) -> tuple[Array, Array, Array]:
         right = _expit(sign * (coefficients @ x))
         wrong = weights * (1 - right)
         return weights @ np.log(right), x @ (sign * wrong), (x * (wrong * right)) @ x.T

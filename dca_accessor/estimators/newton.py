@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..schema import Array
 
 #: Coefficients to the log-likelihood per unit of weight, its gradient, and the information.
-Likelihood = Callable[[Array], tuple[float, Array, Array]]
+Likelihood = Callable[[Array], tuple[Any, Array, Array]]
 
 
 @dataclass(frozen=True)

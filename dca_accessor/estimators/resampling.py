@@ -1,5 +1,7 @@
 """Random draws: bootstrap counts and cross-validation folds."""
 
+from typing import Any
+
 import numpy as np
 
 from ..schema import Array
@@ -12,7 +14,7 @@ def bootstrap_counts(rng: np.random.Generator, units: Partition, replicates: int
     Replicates draw one after another, so the result does not depend on how they are blocked.
     """
     counts = np.empty((replicates, len(units.codes)))
-    parts = units.parts if units.size > 1 else [slice(None)]
+    parts: list[Any] = units.parts if units.size > 1 else [slice(None)]
     sizes = [len(units.codes[part]) for part in parts]
     for row in counts:
         for part, size in zip(parts, sizes, strict=True):

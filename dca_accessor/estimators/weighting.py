@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class InverseProbability:
 
     def __call__(self, base: Array) -> CensoredWeights:
         fit = self._kaplan_meier.fit(base)
-        estimable = ~fit.ran_out.reshape(self._groups.size, -1, base.shape[1]).any(axis=1)
+        estimable: Any = ~fit.ran_out.reshape(self._groups.size, -1, base.shape[1]).any(axis=1)
         failed = np.zeros_like(estimable)
         censoring, uncensored = fit.weights, self._strata.expand(fit.uncensored[:, 0])
 

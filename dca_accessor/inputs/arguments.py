@@ -111,7 +111,7 @@ class Arguments:
 
 
 def _is_count(value: Any) -> bool:
-    return is_number(value) and isinstance(value, int | np.integer) and value >= 0
+    return is_number(value) and isinstance(value, int | np.integer) and int(value) >= 0
 
 
 def read_thresholds(given: Any) -> Array:

@@ -12,7 +12,7 @@ from ..schema import Array
 from .arguments import Arguments
 from .formulas import Covariates
 from .labels import Labels
-from .models import Target, filled, is_survival_model
+from .models import Target, filled, is_regression
 from .outcomes import Definition
 from .reader import PROBABILITY, Reader
 from .values import as_list
@@ -92,9 +92,7 @@ class Lifelines:
     formula: str
 
     def __post_init__(self) -> None:
-        if not (
-            is_survival_model(self.fitter) and hasattr(self.fitter, "predict_survival_function")
-        ):
+        if not is_regression(self.fitter):
             raise InputError("Lifelines: give a lifelines regression, such as WeibullAFTFitter().")
 
     def __str__(self) -> str:
@@ -172,6 +170,6 @@ def _read_known(
     if len(uses) > len(set(columns.values())):
         raise InputError(
             f"censoring: G depends on the horizon and on what counts as censoring, but "
-            f"{model.column!r} is given for several. Use a template, such as Known('g_{{horizon}}')."
+            f"{model.column!r} is given for several. Use a template: Known('g_{{horizon}}')."
         )
     return {t: reader.numbers("censoring", column, PROBABILITY) for t, column in columns.items()}

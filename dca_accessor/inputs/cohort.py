@@ -78,7 +78,7 @@ def read_cohort(reader: Reader, a: Arguments) -> Cohort:
     rows = reader.finish(wanted)
     outcome = outcome.take(rows)
     require_rows(len(outcome.status.codes), reader.n_dropped, origin is not None)
-    landmarks = []
+    landmarks: list[Dimension] = []
     if horizons and time is not None:
         tolerance = rounding(time) if origin is None else rounding(time, origin)
         if origin is not None:

@@ -1,5 +1,7 @@
 """The columns behind a formula or a query, and a formula's design matrix."""
 
+import ast
+import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,6 +15,8 @@ from ..schema import Array
 from .labels import Labels, numeric
 from .reader import FINITE, Reader
 from .values import resembles_number
+
+_QUOTED = re.compile(r"""`([^`]+)`|\bQ\(['"](.+?)['"]\)""")
 
 
 def read_variable(reader: Reader, argument: str, name: Any, literals: Collection[str] = ()) -> Any:
@@ -50,7 +54,8 @@ class Covariates:
 
     @classmethod
     def read(cls, reader: Reader, argument: str, formula: str) -> "Covariates":
-        names = sorted(map(str, _parse(argument, formula).required_variables))
+        terms = _parse(argument, formula)
+        names = sorted({name for term in terms for name in _variables(term, reader.frame.columns)})
         variables = {name: read_variable(reader, argument, name) for name in names}
         return cls(argument, formula, pd.DataFrame(variables, index=range(len(reader.frame))))
 
@@ -63,7 +68,7 @@ class Covariates:
         terms = [
             term
             for term in _parse(self.argument, self.formula)
-            if not Formula([term]).required_variables <= constant
+            if not _variables(term, data.columns) <= constant
         ]
         try:
             # What the formula makes of its values is judged below, in our own words.
@@ -82,6 +87,25 @@ class Covariates:
                 "such as log(x + 1)."
             )
         return design
+
+
+def _variables(term: Any, columns: Collection[Any]) -> set[str]:
+    """The columns that a term reads. formulaic's own list misses those inside bs() or scale()."""
+    from formulaic.transforms import TRANSFORMS
+
+    names = set()
+    for factor in term.factors:
+        if factor.eval_method.value == "lookup":
+            names.add(factor.expr)
+        elif factor.eval_method.value == "python":
+            names |= {"".join(groups) for groups in _QUOTED.findall(factor.expr)}
+            nodes = list(ast.walk(ast.parse(_QUOTED.sub("(0)", factor.expr))))
+            functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+            words = {
+                node.id for node in nodes if isinstance(node, ast.Name) and node not in functions
+            }
+            names |= {word for word in words if word in columns or word not in TRANSFORMS}
+    return names
 
 
 def _parse(argument: str, formula: str) -> Any:

@@ -163,9 +163,10 @@ def _members(reader: Reader, name: Any, query: str) -> Array:
         fix = nearest(unknown[1], frame.columns) if unknown else "Use columns and plain values."
         reader.problems.append(f"{argument}: cannot evaluate {query!r}: {error}. {fix}")
     else:
-        if isinstance(members, pd.Series) and isinstance(members.dtype, np.dtype | pd.BooleanDtype):
-            if members.dtype.kind == "b" or members.dropna().isin([0, 1]).all():
-                return (members == 1).to_numpy(bool, na_value=False)
+        if isinstance(members, pd.Series) and (
+            members.dtype.kind == "b" or members.dropna().isin([0, 1]).all()
+        ):
+            return (members == 1).to_numpy(bool, na_value=False)
         reader.problems.append(
             f"{argument}: {query!r} is not true or false for each row. Write a condition, such as "
             "'age > 70'."

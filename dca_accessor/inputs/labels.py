@@ -51,7 +51,9 @@ class Labels:
         if size <= 8:
             occurs = [(self.codes == code).any() for code in range(size)]
         else:
-            occurs = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=size + 1)[1:] > 0
+            occurs = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=size + 1)[
+                1:
+            ].tolist()
         kept = [value for value, keep in zip(self.values, occurs, strict=True) if keep]
         return self.arranged(self.values, kept)
 

@@ -75,6 +75,12 @@ def is_survival_model(source: Any) -> bool:
     return any(kind.__module__.startswith("lifelines.") for kind in type(source).__mro__)
 
 
+def is_regression(source: Any) -> bool:
+    return is_survival_model(source) and any(
+        kind.__name__ == "RegressionFitter" for kind in type(source).__mro__
+    )
+
+
 def is_classifier(source: Any) -> bool:
     return hasattr(source, "predict_proba")
 
@@ -85,7 +91,7 @@ def named_sources(models: Any) -> dict[str, Any]:
     elif isinstance(models, str | list | tuple | pd.Index):
         pairs = [(source, source) for source in as_list(models)]
     else:
-        pairs = [(None, models)]
+        pairs = []
     if not pairs or not all(isinstance(name, str) for name, _ in pairs):
         raise InputError(
             "models: give a column name, a list of them, or a mapping that names each model, such "

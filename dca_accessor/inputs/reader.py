@@ -65,14 +65,26 @@ class Reader:
         if not pd.api.types.is_hashable(name):
             problem = f"give the name of a column, not a {type(name).__name__}."
         elif name not in columns:
-            hint = "Call reset_index() first." if name in self.frame.index.names else None
-            problem = f"there is no column {name!r}. {hint or nearest(name, columns)}"
+            problem = f"there is no column {name!r}. {self._where_is(name)}"
         elif isinstance(column := self.frame[name], pd.DataFrame):
             problem = f"{column.shape[1]} columns are called {name!r}. Rename or drop all but one."
         else:
             return column
         self.problems.append(f"{argument}: {problem}")
         return None
+
+    def _where_is(self, name: Any) -> str:
+        columns, text = self.frame.columns, str(name)
+        if name is not None and name in self.frame.index.names:
+            return "Call reset_index() first."
+        for separator in (";", "\t", ",", "|"):
+            if any(separator in str(c) and text in str(c).split(separator) for c in columns):
+                return (
+                    f'The columns were not split: read the file with sep="{repr(separator)[1:-1]}".'
+                )
+        if self.frame.head(20).astype(str).eq(text).any(axis=None):
+            return "It stands in a row: read the file with header= or skiprows= to reach it."
+        return nearest(name, columns)
 
     def numbers(self, argument: str, name: Any, allowed: Range) -> Array:
         column = self.column(argument, name)

@@ -16,7 +16,7 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 
 
 def canonical(value: Any) -> Any:
-    """One spelling for each meaning: a number if it is one, else folded text; ``None`` if missing."""
+    """One spelling per meaning: a number if it is one, else folded text; ``None`` if missing."""
     if type(value) is int:
         return value
     text = str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
 
@@ -68,8 +68,8 @@ class Facets:
                 f"There is no place for {quoted(left[len(free) :])}: {room}. Select one label "
                 f"first, such as ds.sel({{{left[-1]!r}: {levels[left[-1]][0]!r}}})."
             )
-        facets = cls(levels, **(roles | dict(zip(free, left, strict=False))))
-        return facets._wrapped(wrap, on_axes)
+        roles.update(zip(free, left, strict=False))
+        return cls(levels, **roles)._wrapped(wrap, on_axes)
 
     def _wrapped(self, wrap: int | None, on_axes: bool) -> Self:
         count = math.prod(len(self.levels[dim]) for dim in self.dims)
@@ -86,7 +86,7 @@ class Facets:
         if self.col is None or self.row is not None:
             return self
         wrap = wrap or {4: 2, 5: 3, 6: 3, 9: 3}.get(count, 4)
-        return type(self)(**(vars(self) | {"wrap": wrap if wrap < count else None}))
+        return replace(self, wrap=wrap if wrap < count else None)
 
     @property
     def dims(self) -> list[Hashable]:

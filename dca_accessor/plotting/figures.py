@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
-import pandas as pd
 import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
@@ -30,6 +29,7 @@ _ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
 
 def plot(
     ds: xr.Dataset,
+    /,
     y: str = "net_benefit",
     *,
     x: Literal["threshold", "horizon", "landmark"] = "threshold",
@@ -276,14 +276,16 @@ def _estimates(ds: xr.Dataset, measure: str, options: Options) -> xr.Dataset:
 
 
 def _stacked(measures: dict[str, xr.Dataset]) -> xr.Dataset:
-    return xr.concat(list(measures.values()), pd.Index(list(measures), object, name="measure"))
+    return xr.concat(
+        [part.expand_dims(measure=[name]) for name, part in measures.items()], "measure"
+    )
 
 
 def _smooth(points: xr.Dataset, x: str, smooth: bool | float) -> xr.Dataset:
     span = 0.1 if smooth is True else smooth
     if x != "threshold" or not (isinstance(span, float) and 0 < span <= 1):
         raise InputError("smooth is True or a share of the axis, such as 0.1, for x='threshold'.")
-    dims = {"input_core_dims": [[x], [x], []], "output_core_dims": [[x]]}
+    dims: Any = {"input_core_dims": [[x], [x], []], "output_core_dims": [[x]]}
     lines = xr.apply_ufunc(smoothed, points[x], points, span, vectorize=True, **dims)
     return lines.where(~points["model"].isin(list(DEFAULT_STRATEGIES)), points)
 

@@ -50,7 +50,7 @@ def weights(
         if name == "weight":
             shown = values[values > 0]
             span = 1, max(shown.max(initial=1), 1.1)
-            title = f"{len(shown):,} outcomes observed\n{len(values) - len(shown):,} unknown, of weight 0"
+            title = f"{len(shown):,} outcomes observed\n{(values == 0).sum():,} unknown (weight 0)"
         else:
             shown, span = values, (0, 1)
             title = f"n = {len(values):,}\nsmallest {percent(round(values.min(initial=1), 3))}"

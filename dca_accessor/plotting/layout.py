@@ -66,7 +66,7 @@ class Canvas:
         return fit(note, 0.47 * self._width)
 
     def finish(self, heading: str, entries: Mapping[str, Line2D]) -> Grid | Axes:
-        """Add what all panels share. A grid grows by what its text needs, so panels keep their size."""
+        """Add what all panels share. A grid grows by what its text needs."""
         entries = entries if self._options.get("legend", True) else {}
         if self._grid is None:
             if entries:

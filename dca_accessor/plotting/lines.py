@@ -81,7 +81,7 @@ class Looks:
         self._palette, self._markers = palette, options.get("markers", len(levels) > 1)
 
     def of(self, labels: Mapping[Hashable, Any]) -> Look:
-        hue, dash, model = self._facets.hue, self._facets.dash, labels.get("model")
+        hue, dash, model = self._facets.hue, self._facets.dash, labels.get("model", "")
         look = DEFAULTS.get(model, Look() if hue else Look(COLOURS[0]))
         if (
             hue in labels

@@ -51,7 +51,7 @@ def heights(curves: Sequence[Curve]) -> Array:
 
 def padded(values: Array, margin: float = 0.05) -> Limits:
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    pad = margin * (high - low) or 0.5 * abs(high) or 0.01
+    pad = margin * (high - low) if high > low else 0.5 * abs(high) or 0.01
     return low - pad, high + pad
 
 

@@ -16,14 +16,20 @@ from .survival import survival_risk
 
 
 def predict(
-    name: str, model: Any, frame: pd.DataFrame, horizon: float | None, label: Any, event: list[Any]
+    name: str,
+    model: Any,
+    frame: pd.DataFrame,
+    horizon: float | None,
+    label: Any,
+    event: list[Any],
+    outcome: Any,
 ) -> Array:
     """One checked risk per row. A function gets the horizon as the user gave it, ``label``."""
     argument = f"models[{name!r}]"
     if is_survival_model(model) or is_classifier(model):
         try:
             if is_classifier(model):
-                risks = _class_risk(argument, model, frame, event)
+                risks = _class_risk(argument, model, frame, event, outcome)
             else:
                 risks = survival_risk(argument, model, _plain(frame), horizon)
         except InputError:
@@ -43,7 +49,7 @@ def predict(
     values = reader.parse(
         f"{argument}: the prediction", aligned(argument, risks, frame.index), RISK
     )
-    if missing := np.count_nonzero(np.isnan(values)):
+    if missing := np.isnan(values).sum():
         reader.problems.append(
             f"{argument}: the model predicts NaN for {counted(missing)}. Impute its predictors, or "
             "drop those rows from the frame first."
@@ -61,7 +67,9 @@ def _plain(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _class_risk(argument: str, model: Any, frame: pd.DataFrame, event: list[Any]) -> Array:
+def _class_risk(
+    argument: str, model: Any, frame: pd.DataFrame, event: list[Any], outcome: Any
+) -> Array:
     if not hasattr(model, "classes_"):
         raise InputError(f"{argument}: this classifier is not fitted. Fit it first, or use Fit.")
     if not hasattr(model, "feature_names_in_"):
@@ -71,7 +79,9 @@ def _class_risk(argument: str, model: Any, frame: pd.DataFrame, event: list[Any]
         )
     classes = [canonical(label) for label in model.classes_]
     wanted = [place for place, label in enumerate(classes) if label in event]
-    if sorted(map(str, classes)) == ["0", "1"] and len(wanted) != 1:
+    # Classes that are not the outcome's own codes answer "is this the event?".
+    recoded = len(wanted) != 1 or model.classes_.dtype.kind == "b" != frame[outcome].dtype.kind
+    if set(classes) == {0, 1} and recoded:
         wanted = [classes.index(1)]
     if not 0 < len(wanted) < len(classes):
         raise InputError(
@@ -94,7 +104,7 @@ def _call(argument: str, function: Any, frame: pd.DataFrame, horizon: tuple[Any,
     )
     if renumbered and frame.index.isin(risks.index).all() and frame.index.is_unique:
         raise InputError(
-            f"{argument}: the function returned the index 0, 1, 2 …, which the frame has in another "
-            "order, so it is unclear which row is which. Return an array in the frame's order."
+            f"{argument}: the function returned the index 0, 1, 2 …, which the frame has in "
+            "another order, so it is unclear which row is which. Return an array instead."
         )
     return risks.to_numpy() if renumbered else risks

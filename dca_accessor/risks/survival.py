@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..estimators.partition import chunks
 from ..estimators.weighting import CensoringModel
+from ..inputs.models import is_regression
 from ..messages import InputError, quoted
 from ..schema import Array, spelled
 
@@ -19,7 +20,7 @@ def survival_risk(argument: str, model: Any, frame: pd.DataFrame, horizon: float
 
     if horizon is None:
         raise InputError(f"{argument}: a survival model needs time and horizons.")
-    if not hasattr(model, "predict_survival_function") or not hasattr(model, "durations"):
+    if not is_regression(model) or not hasattr(model, "durations"):
         raise InputError(
             f"{argument}: this {type(model).__name__} is not a fitted regression. Fit it first, "
             "or pass a function f(frame, horizon)."

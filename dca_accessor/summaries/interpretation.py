@@ -91,7 +91,8 @@ def _exchange_rate(q: float) -> str:
     if q == 1:
         return "accepting no unnecessary intervention at all"
     if q > 0.5:
-        return f"accepting one unnecessary intervention only to find {rounded(q / (1 - q))} events or more"
+        rate = rounded(q / (1 - q))
+        return f"accepting one unnecessary intervention only to find {rate} events or more"
     rate = rounded((1 - q) / q)
     return f"accepting up to {rate} unnecessary intervention{'s' * (rate != '1')} to find one event"
 

@@ -99,10 +99,11 @@ def _outcome(ds: xr.Dataset) -> Iterator[str]:
     spans = joined([duration(ds, horizon) for horizon in horizons])
     if not time_unit(ds) and not isinstance(horizons[0], np.timedelta64):
         spans += f" (in the unit of {ds.attrs['time']})"
-    text = f"Events counted up to and including {'a horizon' if len(horizons) == 1 else 'horizons'} of {spans}"
+    noun = "a horizon" if len(horizons) == 1 else "horizons"
+    text = f"Events counted up to and including {noun} of {spans}"
     if "landmark" in ds.dims:
         moments = joined([duration(ds, moment) for moment in labels(ds, "landmark")])
-        yield f"{text} from each landmark ({moments}), among people still event-free and followed then."
+        yield f"{text} from each landmark ({moments}), among people still at risk then."
     else:
         yield f"{text} from the start of follow-up."
 
@@ -121,7 +122,7 @@ def _estimator(ds: xr.Dataset) -> Iterator[str]:
         "To allow for censoring, observed outcomes were weighted by the inverse probability of "
         f"remaining uncensored, from {ds.attrs['censoring']}; at tied times, events came first."
     )
-    yield "This assumes that censoring is otherwise independent of the outcome and of predicted risk."
+    yield "This assumes that censoring is otherwise independent of outcome and predicted risk."
     if "max_weight" in ds.attrs:
         yield f"Censoring weights were capped at {spelled(float(ds.attrs['max_weight']))}."
 
@@ -156,8 +157,8 @@ def _models(ds: xr.Dataset) -> Iterator[str]:
             some = "horizon" in ds.dims and len(here) < ds.sizes["horizon"]
             when = f" at {joined([duration(ds, h) for h in here])}" if some else ""
             yield (
-                f"{name}{when} was fitted to the whole cohort ({estimator or 'logistic regression'} "
-                f"on {formula}) and {scored}."
+                f"{name}{when} was fitted to the whole cohort "
+                f"({estimator or 'logistic regression'} on {formula}) and {scored}."
             )
         if origin["shared"]:
             yield f"The same risks from {name} served each definition of the event."

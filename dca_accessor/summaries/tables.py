@@ -68,8 +68,9 @@ def useful_range(ds: xr.Dataset) -> pd.DataFrame:
     0  test  0.01  0.66
     """
     ds = checked(ds, "net_benefit", "threshold").drop_dims("replicate", errors="ignore")
-    ds = with_dims(ds, *selected(ds)).sortby("threshold").sel(model=user_models(ds) or slice(0))
-    useful = (compare(ds)["difference"] > 0).transpose("model", ..., "threshold")
+    ds = with_dims(ds, *selected(ds)).sortby("threshold")
+    gains = compare(ds)["difference"].where(ds["model"].isin(user_models(ds)))
+    useful = (gains > 0).transpose("model", ..., "threshold")
     edges = np.diff(useful.values.astype(np.int8), prepend=0, append=0)
     (*places, first), (*_, past) = np.nonzero(edges > 0), np.nonzero(edges < 0)
     thresholds = ds["threshold"].values

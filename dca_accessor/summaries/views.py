@@ -9,7 +9,6 @@ import xarray as xr
 from ..measures import MEASURES, TIE, Table
 from ..messages import InputError, nearest, quoted, require_choice
 from ..schema import (
-    CELLS,
     DEFAULT_STRATEGIES,
     FORMAT_VERSION,
     PER_MODEL,
@@ -57,6 +56,8 @@ def with_dims(ds: xr.Dataset, *names: Hashable) -> xr.Dataset:
     for name in names:
         if name in ds.coords and name not in ds.dims:
             ds = ds.expand_dims(name)
+            if name == "model" and "harm" in ds.coords:
+                ds = ds.assign_coords(harm=ds["harm"].variable.set_dims((name, *ds["harm"].dims)))
     return ds
 
 
@@ -87,8 +88,8 @@ def at_thresholds(ds: xr.Dataset, thresholds: Any) -> xr.Dataset:
         places.append(abs(grid - float(str(wanted))).argmin())
         if not abs(grid[places[-1]] - float(str(wanted))) < TIE:
             raise InputError(
-                f"Threshold {wanted} was not estimated; the nearest is {spelled(grid[places[-1]])}. "
-                "Use that, or pass it to net_benefit(thresholds=)."
+                f"Threshold {wanted} was not estimated; the nearest is "
+                f"{spelled(grid[places[-1]])}. Use that, or pass it to net_benefit(thresholds=)."
             )
     return with_dims(ds, "threshold").isel(threshold=list(dict.fromkeys(places)))
 
@@ -145,7 +146,8 @@ def _default_strategy(ds: xr.Dataset, name: str, prevalence: xr.DataArray) -> Ta
 
 
 def _replicate_table(ds: xr.Dataset) -> Table:
-    tp, fp, fn, tn = (ds.get(REPLICATES.format(name)) for name in CELLS)
+    tp, fp = (ds[REPLICATES.format(name)] for name in ("tp", "fp"))
+    fn, tn = (ds.get(REPLICATES.format(name)) for name in ("fn", "tn"))
     total, prevalence = ds["total"], ds[REPLICATES.format("prevalence")]
     if fn is None or tn is None:
         rest = -(tp - prevalence * total), -(fp - (1 - prevalence) * total)

@@ -1,0 +1,120 @@
+"""Beside dcurves, rtichoke, lifelines and seaborn, on the same cohorts."""
+
+import io
+
+import dcurves
+import matplotlib.pyplot as plt
+import numpy as np
+import seaborn as sns
+from lifelines import CoxPHFitter
+
+from dca_accessor import Cox
+from tests.benchmarks.measuring import (
+    BINARY,
+    TIMED,
+    at_least,
+    at_most,
+    cohort,
+    header,
+    ms,
+    ours,
+    row,
+    seconds,
+    times,
+)
+
+TARGETS = {"binary": (10, 150, 300), "time-to-event": (400, 400, 400)}
+
+
+def theirs(frame, kind):
+    import rtichoke
+
+    risks = {"risk_5": frame.risk_5.to_numpy()}
+    if kind == "binary":
+        columns = frame[["case", "risk_5"]]
+        return (
+            lambda: dcurves.dca(columns, "case", ["risk_5"]),
+            lambda: rtichoke.prepare_performance_data(risks, frame.case.to_numpy()),
+        )
+    columns = frame[["status", "years", "risk_5"]]
+    status, years = frame.status.to_numpy(), frame.years.to_numpy()
+    return (
+        lambda: dcurves.dca(columns, "status", ["risk_5"], time=5, time_to_outcome_col="years"),
+        lambda: rtichoke.prepare_performance_data_times(risks, status, years, [5.0]),
+    )
+
+
+def timed_with_answer(function):
+    answers = []
+    return seconds(lambda: answers.append(function())), answers[0]
+
+
+def check_agreement(frame, kind, from_dcurves, from_rtichoke):
+    """dcurves has the Vickers estimator. With censoring rtichoke has its own, which is only close."""
+    call = BINARY if kind == "binary" else TIMED | {"estimator": "vickers"}
+    expected = ours(frame, call)().net_benefit[0, 1:50].squeeze()
+    np.testing.assert_allclose(from_dcurves.net_benefit[1:50], expected, atol=1e-9)
+    other = from_rtichoke.sort("chosen_cutoff")["net_benefit"].to_numpy()[1:50]
+    np.testing.assert_allclose(
+        other, expected, atol=1e-9 if kind == "binary" else len(frame) ** -0.5
+    )
+
+
+def run():
+    header(
+        "outcome", "rows", "dca-accessor", "dcurves", "rtichoke", "ratio to the faster", "target"
+    )
+    for kind, call in (("binary", BINARY), ("time-to-event", TIMED)):
+        for n, target in zip((1000, 100_000, 1_000_000), TARGETS[kind], strict=True):
+            frame = cohort(n)
+            peers, answers = zip(*map(timed_with_answer, theirs(frame, kind)), strict=True)
+            check_agreement(frame, kind, *answers)
+            own = seconds(ours(frame, call))
+            ratio = min(peers) / own
+            verdict = f"{target}×" + " (missed)" * (ratio < target)
+            row(kind, f"{n:,}", ms(own), *map(ms, peers), times(ratio), verdict)
+
+    header("comparison", "ratio", "target")
+    small, large, cox = cohort(10_000), cohort(100_000), Cox("marker + age")
+    at_least(
+        "dcurves over `vickers`, 100,000 rows",
+        seconds(theirs(large, "timed")[0]) / seconds(ours(large, TIMED, estimator="vickers")),
+        50,
+    )
+    at_least(
+        "one dcurves call over 1000 replicates, 10,000 rows",
+        seconds(theirs(small, "timed")[0]) / seconds(ours(small, TIMED, bootstrap=1000)),
+        25,
+    )
+    at_most(
+        "a call with `Cox` over one lifelines fit, 100,000 rows",
+        seconds(ours(large, TIMED, censoring=cox)) / seconds(lifelines_fit(large)),
+        0.1,
+    )
+    at_most(
+        "1000 replicates with `Cox` over one lifelines fit, 10,000 rows",
+        seconds(ours(small, TIMED, censoring=cox, bootstrap=1000)) / seconds(lifelines_fit(small)),
+        8,
+    )
+    ds = ours(small.assign(site=small.index % 12), TIMED, by="site")()
+    tidy = ds.dca.to_frame()
+    options = {"x": "threshold", "y": "net_benefit", "hue": "model", "col": "site", "col_wrap": 4}
+    at_most(
+        "a 12-panel figure over `seaborn.relplot`, both saved as PNG",
+        seconds(saved(ds.dca.plot), 4)
+        / seconds(saved(lambda: sns.relplot(tidy, kind="line", **options)), 4),
+        1,
+    )
+
+
+def lifelines_fit(frame):
+    data = frame.assign(end=frame.years.clip(upper=5), lost=(frame.status == 0) & (frame.years < 5))
+    return lambda: CoxPHFitter().fit(data[["end", "lost", "marker", "age"]], "end", "lost")
+
+
+def saved(draw):
+    def run():
+        draw().savefig(io.BytesIO())
+        plt.close("all")
+
+    return run

@@ -1,0 +1,155 @@
+import functools
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import tqdm
+import xarray as xr
+from lifelines import WeibullAFTFitter
+
+from dca_accessor import Cox, Event, KaplanMeier, Known, Lifelines, datasets
+from dca_accessor.analysis import bootstrap
+from dca_accessor.analysis import curves as curves_module
+from tests.helpers import thin
+from tests.simulation import coverage
+
+FRAME = datasets.simulate_survival(300, dependence=0.3).assign(
+    g=0.8, w=lambda f: 1 + f.index % 2, family=lambda f: f.index // 3, ill=lambda f: f.status == 1
+)
+TIMED = {"outcome": "status", "models": "risk_3", "time": "years", "horizons": 3, "event": 1}
+BINARY = {"outcome": "ill", "models": "risk_3"}
+CALLS = {
+    "binary": BINARY,
+    "case-control": BINARY | {"prevalence": 0.05, "by": "sex"},
+    "kaplan-meier": TIMED | {"event": {"a": 1, "b": Event(1, censor=2)}},
+    "strata": TIMED | {"censoring": KaplanMeier("sex"), "max_weight": 1.35},
+    "cox": TIMED | {"censoring": Cox("marker + age"), "by": "sex", "margins": True},
+    "lifelines": TIMED | {"censoring": Lifelines(WeibullAFTFitter(), "marker")},
+    "known": TIMED | {"censoring": Known("g")},
+    "vickers": TIMED | {"estimator": "vickers", "by": "sex"},
+    "weighted clusters": TIMED | {"weights": "w", "cluster": "family"},
+}
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Records the bootstrap's counts, and gives the pseudo-people no weight."""
+    record, draw = [], bootstrap.bootstrap_counts
+
+    def recording(*args):
+        record.append(draw(*args))
+        return record[-1]
+
+    monkeypatch.setattr(bootstrap, "bootstrap_counts", recording)
+    monkeypatch.setattr(curves_module, "mean_weights", lambda *args: 0)
+    return record
+
+
+@thin
+@pytest.mark.parametrize("name", CALLS)
+def test_a_replicate_is_the_estimate_on_the_resampled_frame(name, drawn):
+    call = CALLS[name]
+    ds = FRAME.dca.net_benefit(**call, bootstrap=2, rng=0)
+    counts = drawn[0][FRAME.family if "cluster" in call else FRAME.index, 1].astype(int)
+    resampled = FRAME.loc[FRAME.index.repeat(counts)]
+    expected, one = resampled.dca.net_benefit(**call), ds.isel(replicate=1)
+    for cell in ("tp", "fp"):
+        share = one[f"{cell}_replicates"] / one.total
+        xr.testing.assert_allclose(share, expected[cell] / expected.total, atol=1e-6)
+    xr.testing.assert_allclose(one.prevalence_replicates, expected.prevalence, atol=1e-6)
+
+    if name != "vickers":
+        scores = FRAME.dca.performance(**call, bootstrap=2, rng=0).isel(replicate=1)
+        expected = resampled.dca.performance(**call)
+        for score in ("auc", "brier", "scaled_brier", "observed_expected"):
+            xr.testing.assert_allclose(scores[f"{score}_replicates"], expected[score], atol=1e-6)
+
+
+@thin
+def test_landmarks_resample_people_whole(drawn):
+    stacked = pd.concat([FRAME.assign(start=start, id=FRAME.index) for start in (0, 1)])
+    call = TIMED | {"landmark": "start", "id": "id"}
+    ds = stacked.dca.net_benefit(**call, bootstrap=1, rng=0)
+    people = FRAME.loc[FRAME.index.repeat(drawn[0][:, 0].astype(int))].reset_index(drop=True)
+    again = pd.concat([people.assign(start=start, id=people.index) for start in (0, 1)])
+    np.testing.assert_allclose(
+        ds.prevalence_replicates[..., 0], again.dca.net_benefit(**call).prevalence
+    )
+
+
+def test_cases_and_controls_are_resampled_separately(drawn):
+    FRAME.dca.net_benefit(**BINARY, prevalence=0.05, bootstrap=20)
+    assert (drawn[0][FRAME.ill].sum(axis=0) == FRAME.ill.sum()).all()
+
+
+@thin
+@pytest.mark.parametrize("name", [name for name in CALLS if name != "lifelines"])
+def test_the_seed_alone_fixes_the_result(name, monkeypatch):
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    first = FRAME.dca.net_benefit(**CALLS[name], bootstrap=7, rng=5)
+    other = FRAME.dca.net_benefit(**CALLS[name], bootstrap=7, rng=6)
+    assert not first.tp_replicates.equals(other.tp_replicates)
+    for block in (1, 3000):
+        monkeypatch.setattr(bootstrap, "BLOCK", block)
+        again = FRAME.dca.net_benefit(**CALLS[name], bootstrap=7, rng=np.random.default_rng(5))
+        xr.testing.assert_equal(again, first)
+    np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+
+
+@thin
+def test_the_bootstrap_changes_no_estimate():
+    plain = FRAME.dca.net_benefit(**TIMED)
+    xr.testing.assert_equal(
+        FRAME.dca.net_benefit(**TIMED, bootstrap=5).drop_dims("replicate"), plain
+    )
+
+
+def test_an_empty_cell_is_not_taken_as_certainly_empty():
+    """With no false negative seen, their share follows Jeffreys' Beta(½, n + 3/2)."""
+    frame = pd.DataFrame({"ill": [1] * 50 + [0] * 350, "test": [1] * 100 + [0] * 300})
+    ds = frame.dca.net_benefit("ill", "test", thresholds=0.02, bootstrap=4000, rng=0)
+    missed = ds.dca.interval("fn").sel(model="test")
+    assert missed.estimate == 0
+    assert missed.upper.item() == pytest.approx(2.5, rel=0.12)
+
+
+def test_the_spread_of_prevalence_agrees_with_greenwood(gbsg):
+    ds = gbsg.dca.net_benefit("status", "pgr_5", time="years", horizons=5, bootstrap=4000, rng=0)
+    deaths = gbsg.years[gbsg.status == 1].value_counts()
+    at_risk = np.array([(gbsg.years >= time).sum() for time in deaths.index])
+    survival = np.prod(1 - deaths / at_risk)
+    greenwood = survival * np.sqrt((deaths / at_risk / (at_risk - deaths)).sum())
+    assert ds.prevalence_replicates.std().item() == pytest.approx(greenwood, rel=0.05)
+
+
+def test_working_memory_does_not_grow_with_replicates():
+    frame, peaks = datasets.simulate_survival(20_000), []
+    for replicates in (2, 100, 1000):
+        tracemalloc.start()
+        frame.dca.net_benefit(**TIMED, thresholds=0.2, bootstrap=replicates)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.1 * peaks[1]
+
+
+def test_only_a_long_run_shows_a_bar_and_it_can_be_interrupted(monkeypatch, capsys):
+    FRAME.dca.net_benefit(**BINARY, bootstrap=1)
+    assert not capsys.readouterr().err
+
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    impatient = functools.partial(tqdm.tqdm)
+    monkeypatch.setattr(tqdm, "tqdm", lambda **options: impatient(**options | {"delay": 0}))
+    monkeypatch.setattr(bootstrap, "bootstrap_counts", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        FRAME.dca.net_benefit(**BINARY, bootstrap=50)
+    assert "Bootstrap:   0%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scenario", ["sparse", "censored"])
+def test_intervals_cover_the_truth(scenario):
+    """A short run; ``python -m tests.simulation`` has the full one."""
+    result = coverage.run(scenario, cohorts=300, replicates=400)
+    assert (result[["net benefit", "gain"]].mean() >= 0.93).all()

@@ -1,0 +1,190 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import CoxPHFitter, WeibullAFTFitter
+
+from dca_accessor import Cox, EstimationWarning, InputError, KaplanMeier, Known, Lifelines, datasets
+from tests.helpers import assert_same, cohort, curves, thin, weights_of
+
+
+def simulated(n, **options):
+    frame = datasets.simulate_survival(n, **options)
+    return frame.rename(columns={"years": "time", "risk_5": "risk"})
+
+
+def uncensored_curve(frame):
+    case = (frame.true_status == 1) & (frame.true_years <= 5)
+    return frame.assign(case=case).dca.net_benefit("case", "risk").net_benefit[0, :60]
+
+
+def test_under_dependent_dropout_the_default_warns_and_cox_recovers_the_truth():
+    frame = simulated(100_000, dependence=0.6)
+    with pytest.warns(EstimationWarning, match=r"Censoring depends on predicted risk.*Cox"):
+        default = curves(frame, 5)
+    corrected = curves(frame, 5, censoring=Cox("marker + age"))
+    truth = uncensored_curve(frame)
+    assert abs(default.net_benefit[0, :60, 0] - truth).max() > 0.02
+    assert abs(corrected.net_benefit[0, :60, 0] - truth).max() < 0.004
+    assert corrected.dca.diagnostics().imbalance[0] < 0.005 < default.dca.diagnostics().imbalance[0]
+
+
+@pytest.mark.parametrize("n", [200, 3000])
+def test_under_independent_dropout_the_imbalance_warning_is_rare(n):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for seed in range(400):
+            curves(simulated(n, rng=seed), 5)
+    assert sum("depends on" in str(warning.message) for warning in caught) < 4
+
+
+def test_cox_equals_lifelines_where_no_times_tie():
+    frame = simulated(800, dependence=0.5)
+    ours = weights_of(frame, 3, censoring=Cox("marker + sex"))
+    data = frame.assign(end=frame.time.clip(upper=3), lost=(frame.status == 0) & (frame.time < 3))
+    fit = CoxPHFitter().fit(
+        data, "end", "lost", formula="marker + sex", fit_options={"r_precision": 1e-14}
+    )
+    expected = fit.predict_survival_function(data, times=[3]).iloc[0]
+    np.testing.assert_allclose(ours.uncensored, expected, rtol=1e-5)
+    wrapped = weights_of(frame, 3, censoring=Lifelines(CoxPHFitter(), "marker + sex"))
+    np.testing.assert_allclose(wrapped, ours, rtol=1e-3)
+
+
+def test_a_parametric_censoring_model_equals_its_closed_form():
+    frame, fitter = simulated(1500, dependence=0.3), WeibullAFTFitter()
+    ours = weights_of(frame, 3, censoring=Lifelines(fitter, "marker"))
+    data = frame.assign(end=frame.time.clip(upper=3), lost=(frame.status == 0) & (frame.time < 3))
+    p = WeibullAFTFitter().fit(data, "end", "lost", formula="marker").params_
+    scale = np.exp(p["lambda_", "Intercept"] + p["lambda_", "marker"] * data.marker)
+    expected = np.exp((data.end / scale) ** np.exp(p["rho_", "Intercept"])) * ~data.lost
+    np.testing.assert_allclose(ours.weight, expected, rtol=1e-4)
+    assert not hasattr(fitter, "params_")
+
+
+def test_known_probabilities_are_used_as_given():
+    frame = simulated(1000)
+    frame["g_5"] = np.exp(-0.1 * frame.time.clip(upper=5))
+    observed = (frame.status > 0) | (frame.time >= 5)
+    weights = weights_of(frame, 5, censoring=Known("g_{horizon}")).weight
+    np.testing.assert_allclose(weights, observed / frame.g_5)
+
+
+MODELS = [
+    KaplanMeier("band"),
+    Cox("bs(marker, df=4) + sex + scale(band)"),
+    Lifelines(WeibullAFTFitter(), "marker + sex"),
+    Known("g"),
+]
+
+
+@thin
+@pytest.mark.parametrize("censoring", MODELS, ids=lambda model: type(model).__name__)
+def test_each_model_is_fitted_within_the_subgroup(censoring):
+    frame = simulated(900, dependence=0.3).assign(band=lambda f: 1 * (f.age > 60), g=0.7)
+    ds = curves(frame, 3, censoring=censoring, by=["sex", "band"], margins=True)
+    assert_same(
+        ds.sel(sex="M", band="All"), curves(frame.query("sex == 'M'"), 3, censoring=censoring)
+    )
+    part = frame.query("sex == 'F' and band == 1")
+    assert_same(ds.sel(sex="F", band="1"), curves(part, 3, censoring=censoring))
+
+
+@thin
+@pytest.mark.parametrize("censoring", [Cox("marker"), Lifelines(CoxPHFitter(), "marker")], ids=str)
+def test_each_model_takes_a_weight_for_repeated_rows(censoring):
+    frame = simulated(300).assign(time=lambda f: np.ceil(f.time * 4) / 4, w=lambda f: f.index % 3)
+    repeated = curves(frame.loc[frame.index.repeat(frame.w)], 3, censoring=censoring)
+    assert_same(curves(frame, 3, censoring=censoring, weights="w"), repeated, atol=1e-6)
+
+
+@pytest.mark.parametrize("formula", ["marker + twice", "marker + one", "I(1e9 + 1e5 * marker)"])
+def test_collinear_constant_and_badly_scaled_terms_change_nothing(formula):
+    frame = simulated(500).assign(twice=lambda f: 2 * f.marker, one=1)
+    expected = weights_of(frame, 3, censoring=Cox("marker"))
+    np.testing.assert_allclose(weights_of(frame, 3, censoring=Cox(formula)), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("censoring", MODELS[1:3], ids=str)
+def test_without_censoring_every_weight_is_one(censoring):
+    frame = simulated(100, dropout=0).assign(band=1)
+    assert (weights_of(frame, 3, censoring=censoring) == 1).all(axis=None)
+
+
+def test_separation_gives_the_limiting_weights():
+    """Nobody on one arm is censored, so its G is 1, and the other's is exp(−Nelson–Aalen)."""
+    frame = cohort("1c 2e 3c 5c 5c 5c 1e 4x 5c 5c").assign(arm=[1] * 6 + [0] * 4)
+    first, second = np.exp(1 / 6), np.exp(1 / 6 + 1 / 4)
+    expected = [0, first, 0, second, second, second, 1, 1, 1, 1]
+    np.testing.assert_allclose(
+        weights_of(frame, 5, censoring=Cox("arm")).weight, expected, atol=1e-8
+    )
+
+
+@thin
+def test_censoring_in_the_order_of_a_covariate_gives_limits_or_an_error():
+    frame = cohort("1c 2c 3c 5e 5c 5c").assign(x=[6, 5, 4, 3, 2, 1])
+    np.testing.assert_allclose(
+        weights_of(frame, 5, censoring=Cox("x")).weight, [0, 0, 0, 1, 1, 1], atol=1e-8
+    )
+    with pytest.raises(InputError, match=r"does not converge.*fewer terms"):
+        weights_of(frame.assign(x=[1e4, 5, 4, 3, 2, 1]), 5, censoring=Cox("x"))
+
+
+@thin
+def test_a_stratum_whose_follow_up_ran_out_is_named():
+    frame = cohort("1e 2c 3c 1e 6c 7c").assign(site=list("aaabbb"))
+    with pytest.raises(InputError, match=r"stratum site = a \(longest follow-up 3\)"):
+        curves(frame, 5, censoring=KaplanMeier("site"))
+
+
+@pytest.mark.parametrize("censoring", [Cox("risk"), Known("risk")], ids=str)
+def test_no_model_extrapolates_past_the_follow_up(censoring):
+    with pytest.raises(InputError, match="ran out"):
+        curves(cohort("1e 2c 3c", risk=[0.5, 0.6, 0.7]), 5, censoring=censoring)
+
+
+def test_a_cap_is_reported_and_silences_no_warning():
+    frame = cohort("1e 2c 3c 4c 5c 5c").assign(site=1)
+    with pytest.warns(EstimationWarning, match="(?s)Few or none.*add up to"):
+        ds = curves(frame, 5, censoring=KaplanMeier("site"), max_weight=2)
+    row = ds.dca.diagnostics().iloc[0]
+    assert (row.largest_weight, row.n_capped, row.total) == (2, 2, 5)
+    assert (row.weight_lost, row.min_uncensored) == pytest.approx((1 / 6, 0.4))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1e 2e 3x", "Few or none"), ("1c " * 300 + "9c " * 12, "under a 5% chance")],
+    ids=["nobody at risk", "heavy weights"],
+)
+def test_thin_support_warns_once_at_the_callers_line(text, message):
+    with pytest.warns(EstimationWarning, match=message) as caught:
+        cohort(text).dca.net_benefit("status", "risk", time="time", horizons=5, event=1, censored=0)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_vickers_says_where_follow_up_ran_out_on_one_side():
+    frame = cohort("1e 2c 3c 1e 6c 7c", risk=[0.1] * 3 + [0.9] * 3)
+    with pytest.warns(EstimationWarning, match="positives or the negatives"):
+        ds = curves(frame, 5, estimator="vickers", thresholds=0.5).isel(model=0)
+    assert ds.fn.isnull()
+    assert ds.net_benefit.item() == pytest.approx((1 - 2) / 6)
+
+
+@thin
+def test_weights_stand_on_the_frames_index_with_nan_for_rows_left_out():
+    frame = cohort("1e 1c 2e 4c 1c 2c 1e").assign(site=[*"aaaabb", None]).set_axis(list("gfedcba"))
+    result = weights_of(frame, 3, by="site", missing="drop")
+    expected = {"weight": [1, 0, 1.5, 1.5] + [np.nan] * 3, "uncensored": [2 / 3] * 4 + [np.nan] * 3}
+    pd.testing.assert_frame_equal(result, pd.DataFrame(expected, frame.index))
+    with pytest.raises(InputError, match="overlap"):
+        weights_of(frame, 3, by={"a": "time > 0", "b": "time > 1"})
+
+
+def test_a_weighted_case_cohort_sample_recovers_the_full_cohort():
+    frame = simulated(200_000)
+    case = frame.status == 1
+    sample = frame[case | (np.random.default_rng(1).random(len(frame)) < 0.2)]
+    sampled = curves(sample.assign(w=np.where(sample.status == 1, 1, 5)), 5, weights="w")
+    assert abs(sampled.net_benefit - curves(frame, 5).net_benefit)[0, :60].max() < 0.004

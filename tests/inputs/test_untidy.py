@@ -1,0 +1,145 @@
+"""Untidy input gives exactly the clean result."""
+
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from dca_accessor import Cox, Fit, datasets
+from tests.helpers import assert_same
+
+CLEAN = (
+    datasets.load_gbsg()
+    .assign(days=lambda f: (f.years * 365).round(), risk=lambda f: f.pgr_3.round(3))
+    .assign(test=lambda f: (f.risk > 0.4).astype(int), w=lambda f: 1 + f.id % 3)
+    .loc[:, ["status", "days", "risk", "test", "w", "menopause", "hormon", "age"]]
+)
+NUMBERS = ["status", "days", "risk", "test", "w", "age"]
+
+
+def analyse(frame, **options):
+    call = {"time": "days", "horizons": 1095, "by": ["menopause", "hormon"], "weights": "w"}
+    models = {"risk": "risk", "test": "test", "fit": Fit("log(age)", cv=None)}
+    return frame.dca.net_benefit("status", models, censoring=Cox("age"), **call | options)
+
+
+def with_empty_rows(frame, fill=np.nan):
+    frame = frame.set_axis(np.arange(len(frame)) * 1.0)
+    return frame.reindex([-1, *frame.index[:9], 8.5, *frame.index[9:], 1e6], fill_value=fill)
+
+
+FORMS = {
+    "nullable": lambda f: f.convert_dtypes(),
+    "arrow": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+    "categorical": lambda f: f.astype("category").assign(age=f.age),
+    "objects": lambda f: f.astype(object),
+    "small integers": lambda f: f.astype({"status": "uint8", "days": "int16", "hormon": "int8"}),
+    "sparse": lambda f: f.astype({"status": "Sparse[int]", "risk": "Sparse[float]"}),
+    "text": lambda f: f.astype(dict.fromkeys(NUMBERS, str)),
+    "padded text": lambda f: f.assign(**{c: " " + f[c].astype(str) + "\xa0" for c in NUMBERS}),
+    "decimals": lambda f: f.assign(risk=f.risk.astype(str).map(decimal.Decimal)),
+    "percent": lambda f: f.assign(risk=f.risk.map("{:.1%}".format)),
+    "spaced percent": lambda f: f.assign(risk=(100 * f.risk).map("{:.1f} %".format)),
+    "booleans": lambda f: f.astype({"status": bool, "test": "boolean"}),
+    "yes and no": lambda f: f.assign(
+        status=np.where(f.status, np.where(f.hormon, "Yes", " YES "), "no"),
+        test=np.where(f.test, "TRUE", "False"),
+    ),
+    "floats": lambda f: f.astype({"status": float, "hormon": float}),
+    "padded labels": lambda f: f.assign(menopause=" " + f.menopause),
+    "repeated index": lambda f: f.set_axis([7] * len(f)),
+    "multi-index": lambda f: f.set_index([f.age.rename("a"), f.menopause.rename("b")]),
+    "empty rows": with_empty_rows,
+    "blank rows": lambda f: with_empty_rows(f.astype(object), " "),
+    "gaps elsewhere": lambda f: f.assign(note=np.nan),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_untidy_frame_gives_the_clean_result_and_is_not_changed(form):
+    untidy = FORMS[form](CLEAN)
+    before = untidy.copy()
+    xr.testing.assert_identical(analyse(untidy), analyse(CLEAN))
+    pd.testing.assert_frame_equal(untidy, before)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["timedelta64[ns]", "timedelta64[s]", "duration[s][pyarrow]", object]
+)
+@pytest.mark.parametrize(
+    "horizon", [pd.Timedelta(days=1095), datetime.timedelta(1095), np.timedelta64(1095, "D")]
+)
+def test_timedeltas_give_the_result_in_days(dtype, horizon):
+    frame = CLEAN.assign(days=pd.to_timedelta(CLEAN.days, "D").astype(dtype), r_1095=CLEAN.risk)
+    models = {"a": "r_{horizon}", "b": {horizon: "test"}}
+    ds = frame.dca.net_benefit("status", models, time="days", horizons=horizon)
+    expected = CLEAN.dca.net_benefit("status", ["risk", "test"], time="days", horizons=1095)
+    assert_same(ds.sel(horizon=[pd.Timedelta(days=1095)]), expected)
+
+
+def test_status_labels_match_in_any_case(mgus):
+    words = mgus.status.map({0: "Alive", 1: "Progression", 2: "death"})
+    words = words.where(mgus.sex == "F", " " + words.str.upper())
+    call = {"models": "progression_60", "time": "months", "horizons": 60}
+    ds = mgus.assign(words=words).dca.net_benefit(
+        "words", event="progression", censored="ALIVE", **call
+    )
+    assert_same(ds, mgus.dca.net_benefit("status", event=1, **call))
+
+
+@pytest.mark.parametrize(
+    ("event", "censored"), [(2, 1), (0, 1), (-1, 100), (1.5, 0.5), (10**12, 7)]
+)
+def test_any_codes_serve_once_they_are_named(event, censored):
+    recoded = CLEAN.assign(status=np.where(CLEAN.status, event, censored))
+    xr.testing.assert_equal(analyse(recoded, event=event, censored=censored), analyse(CLEAN))
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet", "stata"])
+def test_files_read_by_pandas_give_the_clean_result(kind, tmp_path):
+    path = tmp_path / f"cohort.{kind}"
+    saved = with_empty_rows(CLEAN).reset_index(drop=True)
+    if kind == "stata":
+        saved.fillna({"menopause": ""}).to_stata(path, write_index=False)
+    else:
+        getattr(saved, f"to_{kind.replace('xlsx', 'excel')}")(path, index=False)
+    frame = getattr(pd, f"read_{kind.replace('xlsx', 'excel')}")(path)
+    xr.testing.assert_identical(analyse(frame), analyse(CLEAN))
+
+
+def test_a_file_with_decimal_commas_names_its_cause(tmp_path):
+    CLEAN.to_csv(tmp_path / "cohort.csv", sep=";", decimal=",")
+    with pytest.raises(ValueError, match='decimal=","'):
+        analyse(pd.read_csv(tmp_path / "cohort.csv", sep=";"))
+    with pytest.raises(ValueError, match='sep=";"'):
+        analyse(pd.read_csv(tmp_path / "cohort.csv", sep="\t"))
+
+
+def test_dropping_leaves_a_row_out_for_every_model():
+    gappy = CLEAN.assign(
+        risk=CLEAN.risk.mask(CLEAN.index < 3), age=CLEAN.age.mask(CLEAN.index == 9)
+    )
+    ds = analyse(with_empty_rows(gappy), missing="drop")
+    assert ds.attrs["n_dropped"] == 4
+    xr.testing.assert_equal(ds, analyse(gappy.dropna()))
+
+
+def test_a_query_reads_numbers_that_are_text_and_text_that_is_numbers():
+    text = CLEAN.astype({"age": str, "hormon": str})
+    by = {"old": "age > 60", "treated": "hormon == '1'", "known": "age.notna()"}
+    n = text.dca.net_benefit("status", "risk", by=by).n
+    assert n.values.tolist() == [(CLEAN.age > 60).sum(), CLEAN.hormon.sum(), len(CLEAN)]
+
+
+def test_a_categorical_says_that_labels_differ():
+    frame = CLEAN.assign(genotype=pd.Categorical(np.where(CLEAN.hormon, "Aa", "aa")))
+    assert frame.dca.net_benefit("status", "risk", by="genotype").genotype.size == 2
+
+
+def test_a_code_may_be_absent_if_it_is_declared():
+    status = pd.Categorical(["alive"] * 3, ["alive", "dead"])
+    frame = pd.DataFrame({"status": status, "risk": 0.1})
+    assert frame.dca.net_benefit("status", "risk", event="dead").prevalence == 0

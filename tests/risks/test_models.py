@@ -1,0 +1,189 @@
+"""Each kind of model gives the cells of its risks, computed separately and passed as a column."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from lifelines import AalenAdditiveFitter, CoxPHFitter, KaplanMeierFitter, WeibullAFTFitter
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
+
+from dca_accessor import EstimationWarning, InputError, datasets
+from tests.helpers import assert_same
+
+FRAME = datasets.simulate_survival(500, competing=0).assign(years=lambda f: np.ceil(f.years))
+FRAME = FRAME.assign(old=1 * (FRAME.age > 60)).sample(frac=1, random_state=0)
+TIMED = {"time": "years", "horizons": [2.5, 4]}
+
+
+def assert_model_gives(model, risks, frame=FRAME, outcome="status", **options):
+    ds = frame.dca.net_benefit(outcome, {"model": model, "column": risks}, **options)
+    assert ds.tp.sel(model="column").std() > 0
+    assert_same(ds.sel(model="model"), ds.sel(model="column"))
+
+
+def test_a_series_aligns_on_the_index_and_an_array_on_position():
+    assert_model_gives(FRAME.risk_3.sort_index(), "risk_3")
+    assert_model_gives(FRAME.risk_3.to_numpy(), "risk_3")
+    assert_model_gives(FRAME.risk_3, "risk_3", FRAME.query("sex == 'F'"))
+
+
+def test_a_mapping_gives_a_source_for_each_horizon():
+    model = {1.0: "risk_1", 3: FRAME.risk_3}
+    assert_model_gives(model, "risk_{horizon}", time="years", horizons=[1, 3])
+
+
+def test_a_yes_no_test_serves_every_horizon():
+    assert_model_gives("old", {2.5: "old", 4: "old"}, **TIMED)
+
+
+@pytest.mark.parametrize("strata", [None, "sex", ["sex"], ["sex", "old"]], ids=str)
+def test_cox_risks_are_steps_and_keep_the_rows_in_order(strata):
+    model = CoxPHFitter().fit(FRAME, "years", "status", formula="marker + age", strata=strata)
+    # Times are whole years, so the risk by 2.5 is that by 2, which lifelines gives exactly.
+    survival = model.predict_survival_function(FRAME, times=[2, 4])
+    risks = {2.5: 1 - survival.loc[2], 4: 1 - survival.loc[4]}
+    assert_model_gives(model, risks, **TIMED)
+    assert_model_gives(model, risks, FRAME.convert_dtypes(), **TIMED)
+
+
+@pytest.mark.parametrize(
+    "fitter",
+    [WeibullAFTFitter(), CoxPHFitter(baseline_estimation_method="spline", n_baseline_knots=2)],
+)
+@pytest.mark.filterwarnings("ignore:::lifelines", "ignore:::autograd")
+def test_a_parametric_model_gives_one_minus_survival(fitter):
+    model = fitter.fit(FRAME, "years", "status", formula="marker + sex")
+    survival = model.predict_survival_function(FRAME, times=TIMED["horizons"])
+    assert (1 - survival.loc[4]).corr(FRAME.marker) > 0.9
+    assert_model_gives(model, {h: 1 - survival.loc[h] for h in TIMED["horizons"]}, **TIMED)
+
+
+@pytest.mark.filterwarnings("ignore:::lifelines")
+def test_an_additive_model_is_read_as_steps():
+    model = AalenAdditiveFitter().fit(FRAME, "years", "status", formula="old")
+    survival = model.predict_survival_function(FRAME)
+    assert_model_gives(model, {2.5: 1 - survival.loc[2], 4: 1 - survival.loc[4]}, **TIMED)
+
+
+def test_a_cox_model_needs_memory_for_rows_not_for_rows_times_event_times():
+    frame = datasets.simulate_survival(100_000, competing=0)
+    model = CoxPHFitter().fit(frame[:2000], "years", "status", formula="marker")
+    tracemalloc.start()
+    frame.dca.net_benefit("status", {"cox": model}, **TIMED)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 400 * len(frame)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda f: f.assign(sex=f.sex.replace("M", "X")), {}, "not fitted on.*X"),
+        (lambda f: f.assign(old=2 * f.old), {}, "stratum 2"),
+        (
+            lambda f: f.assign(marker=f.marker.mask(f.index == 3)),
+            {"missing": "drop"},
+            "NaN for 1 row",
+        ),
+        (lambda f: f.drop(columns="marker"), {}, "cannot predict.*marker"),
+        (lambda f: f.assign(years=f.years * 365), {"horizons": 730}, "Check the unit"),
+        (lambda f: f.assign(s=0, id=f.index), {"landmark": "s", "id": "id"}, "from the landmark"),
+        (lambda f: f, {"time": None, "horizons": None}, "needs time and horizons"),
+    ],
+)
+def test_a_survival_model_never_guesses(change, options, message):
+    model = CoxPHFitter().fit(FRAME, "years", "status", formula="marker + sex", strata="old")
+    with pytest.raises(InputError, match=message):
+        change(FRAME).dca.net_benefit("status", {"cox": model}, **TIMED | options)
+
+
+@pytest.mark.parametrize(
+    "model", [CoxPHFitter(), KaplanMeierFitter().fit([1, 2]), LogisticRegression()], ids=type
+)
+def test_a_model_that_cannot_predict_is_refused(model):
+    with pytest.raises(InputError, match="Fit it first"):
+        FRAME.dca.net_benefit("status", {"m": model}, time="years", horizons=3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "event", "column"),
+    [({0: "well", 1: "ill"}, "ill", 0), ({0: "a", 1: "b"}, "b", 1), ({0: 1, 1: 0}, 0, 0)],
+)
+def test_a_pipeline_gives_the_probability_of_the_event_class(labels, event, column):
+    frame = FRAME.assign(y=FRAME.status.map(labels), marker=FRAME.marker.mask(FRAME.index == 3))
+    prepare = make_column_transformer((SimpleImputer(), ["marker"]), (OneHotEncoder(), ["sex"]))
+    features = frame[["sex", "marker"]]
+    model = make_pipeline(prepare, LogisticRegression()).fit(features, frame.y)
+    assert_model_gives(model, model.predict_proba(features)[:, column], frame, "y", event=event)
+
+
+def test_a_classifier_trained_on_true_and_false_predicts_true():
+    frame = FRAME.assign(y=1 - FRAME.status)
+    model = LogisticRegression().fit(frame[["marker"]], frame.y == 0)
+    assert_model_gives(model, model.predict_proba(frame[["marker"]])[:, 1], frame, "y", event=0)
+
+
+def test_a_classifier_that_is_unclear_is_refused():
+    unnamed = LogisticRegression().fit(FRAME[["marker"]].to_numpy(), FRAME.status)
+    other = LogisticRegression().fit(FRAME[["marker"]], FRAME.sex)
+    for model, options, message in [
+        (unnamed, {}, "without column names"),
+        (other, {}, "which of the classes"),
+        (other, TIMED, "one horizon"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            FRAME.dca.net_benefit("status", {"m": model}, **options)
+
+
+def test_statsmodels_through_a_function():
+    fit = smf.logit("status ~ marker", FRAME).fit(disp=False)
+    risks = 1 / (1 + np.exp(-fit.params["Intercept"] - fit.params["marker"] * FRAME.marker))
+    assert_model_gives(fit.predict, risks)
+
+
+def test_scikit_survival_through_a_function():
+    x = FRAME[["marker"]]
+    fit = CoxPHSurvivalAnalysis().fit(x, Surv.from_arrays(FRAME.status == 1, FRAME.years))
+
+    def risk(frame, horizon):
+        return [1 - curve(horizon) for curve in fit.predict_survival_function(frame[["marker"]])]
+
+    risks = {h: 1 - fit.baseline_survival_(h) ** np.exp(fit.predict(x)) for h in TIMED["horizons"]}
+    assert_model_gives(risk, risks, **TIMED)
+
+
+def test_a_function_cannot_change_the_frame():
+    def meddle(frame):
+        frame.loc[:, "risk_3"] = 0.5
+        return frame.risk_1
+
+    frame = FRAME.copy()
+    assert_model_gives(meddle, "risk_1", frame)
+    pd.testing.assert_frame_equal(frame, FRAME)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda frame, horizon: frame.risk_1, r"called as f\(frame\)"),
+        (lambda frame: frame.marker, "outside"),
+        (lambda frame: pd.Series(frame.risk_1.to_numpy()), "which row is which"),
+    ],
+)
+def test_a_function_that_is_unclear_is_refused(function, message):
+    with pytest.raises(InputError, match=message):
+        FRAME.dca.net_benefit("status", {"m": function})
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "years", "horizons": 3}])
+def test_survival_probabilities_are_questioned(options):
+    with pytest.warns(EstimationWarning, match="'s'. Are they survival probabilities"):
+        FRAME.assign(s=1 - FRAME.risk_3).dca.net_benefit("status", "s", thresholds=0.01, **options)

@@ -1,0 +1,115 @@
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import dca_accessor.dask
+from dca_accessor import Cox, EstimationWarning, Event, Fit, InputError, KaplanMeier, datasets
+from tests.helpers import assert_equal_results, thin
+
+FRAME = datasets.simulate_survival(6000).assign(
+    years=lambda f: np.ceil(f.years * 12) / 12,
+    ill=lambda f: np.where(f.status == 1, "Yes", "no"),
+    w=lambda f: f.index % 4 / 2,
+    old=lambda f: f.age > 65,
+    small=lambda f: f.risk_3.round(2).astype("float32"),
+)
+TIMED = {
+    "outcome": "status",
+    "models": "risk_{horizon}",
+    "time": "years",
+    "horizons": [1, 5],
+    "event": 1,
+}
+CALLS = {
+    "binary": {"outcome": "ill", "models": ["risk_5", "small", "old"], "harm": {"old": 0.01}},
+    "weighted": {"outcome": "ill", "models": "risk_5", "weights": "w", "by": ["sex", "old"]},
+    "definitions": TIMED | {"event": {"a": 1, "b": [1, 2], "c": Event(1, censor=2)}},
+    "strata": TIMED
+    | {"censoring": KaplanMeier("old"), "by": "sex", "margins": True, "weights": "w"},
+    "queries": TIMED | {"by": {"old": "age > 70", "women": "sex == 'F'"}, "thresholds": [0.1, 0.3]},
+}
+
+
+def partitioned(frame):
+    """Sorted so that partitions lack codes and subgroups, and with an empty one."""
+    ordered = frame.sort_values(["status", "sex"], ignore_index=True)
+    ends = [0, 0, 40, 900, 2500, 2500, 4000, 5900, len(frame)]
+    return dd.from_map(ordered.iloc.__getitem__, list(map(slice, ends, ends[1:])), meta=ordered[:0])
+
+
+@thin
+@pytest.mark.parametrize("name", CALLS)
+def test_partitions_give_the_result_of_the_whole_frame(name):
+    assert_equal_results(
+        partitioned(FRAME).dca.net_benefit(**CALLS[name]), FRAME.dca.net_benefit(**CALLS[name])
+    )
+
+
+@thin
+def test_parquet_on_a_cluster_of_two_processes(tmp_path):
+    frame = FRAME.assign(sex=pd.Categorical(FRAME.sex, ["M", "F"]))
+    partitioned(frame).to_parquet(tmp_path)
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster):
+        for call in (CALLS["binary"], CALLS["strata"]):
+            ds = dca_accessor.dask.net_benefit(dd.read_parquet(tmp_path), **call)
+            assert_equal_results(ds, frame.dca.net_benefit(**call))
+
+
+def test_only_the_columns_used_are_read():
+    asked = set()
+
+    def read(rows, columns=None):
+        asked.update(columns or FRAME.columns)
+        return FRAME.iloc[rows][columns or FRAME.columns]
+
+    ddf = dd.from_map(read, [slice(3000), slice(3000, None)], meta=FRAME[:0])
+    ddf.dca.net_benefit(**CALLS["queries"])
+    assert asked == {"status", "years", "risk_1", "risk_5", "age", "sex"}
+
+
+def test_missing_values_are_refused_or_dropped_for_every_model():
+    frame = FRAME.assign(small=FRAME.small.mask(FRAME.index % 100 == 0))
+    with pytest.raises(InputError, match=r"In one partition.*'small'.*missing"):
+        partitioned(frame).dca.net_benefit(**CALLS["binary"])
+    call = CALLS["binary"] | {"missing": "drop"}
+    assert_equal_results(partitioned(frame).dca.net_benefit(**call), frame.dca.net_benefit(**call))
+
+
+def test_codes_and_labels_are_judged_across_partitions():
+    count = (FRAME.status == 2).sum()
+    with pytest.raises(InputError, match=rf"2 \({count:,} rows\).*event="):
+        partitioned(FRAME).dca.net_benefit("status", "risk_5")
+    frame = FRAME.assign(sex=FRAME.sex.where(FRAME.status < 2, FRAME.sex.str.lower()))
+    with pytest.raises(InputError, match="differ only by case"):
+        partitioned(frame).dca.net_benefit("ill", "risk_5", by="sex")
+
+
+def test_one_warning_covers_every_model():
+    frame = FRAME.assign(a=1 - FRAME.risk_5, b=1 - FRAME.risk_3)
+    with pytest.warns(EstimationWarning, match="'a'; 'b'") as caught:
+        partitioned(frame).dca.net_benefit("ill", ["a", "risk_5", "b"])
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bootstrap": 100}, "bootstrap is not supported"),
+        ({"estimator": "vickers"}, "estimator is not supported"),
+        ({"censoring": Cox("age")}, "other than KaplanMeier"),
+        ({"models": {"m": Fit("age")}}, "not a column"),
+        ({"weigths": "w"}, "Did you mean 'weights'"),
+        ({"time": "yeras"}, "Did you mean 'years'"),
+    ],
+)
+def test_anything_else_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        partitioned(FRAME).dca.net_benefit(**TIMED | options)
