@@ -19,14 +19,14 @@ from ..inputs.censoring import Censoring
 from ..inputs.cohort import Cohort, read_cohort
 from ..inputs.models import named_sources
 from ..inputs.reader import Reader
-from ..measures import MEASURES, Table, imbalance
+from ..measures import MEASURES, Table
 from ..schema import CELLS, DEFAULT_STRATEGIES, Array
 from .bootstrap import Replicator
 from .dataset import labelled
 from .evaluation import Evaluation
 from .findings import Findings
 from .study import Problem
-from .support import effective_n
+from .support import check_balance
 
 
 def net_benefit(
@@ -200,11 +200,11 @@ class _Curves:
             for group in np.flatnonzero(gaps).tolist():
                 findings.add("vickers", study.place(problem, group))
         elif isinstance(weights, CensoredWeights):
-            self._check_balance(problem, weights, point)
+            check_balance(study, problem, weights, point, findings)
             if study.arguments.max_weight is not None:
                 full = weights.base * weights.censoring
                 uncapped = replace(weights, full=full, capped=weights.censoring)
-                self._check_balance(problem, uncapped, cells(uncapped))
+                check_balance(study, problem, uncapped, cells(uncapped), findings)
 
         typical = mean_weights(classes, weights.full) if study.arguments.bootstrap else 0
 
@@ -220,14 +220,3 @@ class _Curves:
         rng = np.random.default_rng(self._evaluation.seeds["pseudo-people"])
         shape = self._study.arguments.bootstrap, 2, 2, self._study.groups.size
         return np.moveaxis(rng.standard_gamma(0.5, shape), 0, -1)
-
-    def _check_balance(self, problem: Problem, weights: CensoredWeights, cells: Estimates) -> None:
-        study = self._study
-        gaps = imbalance(cells["tp"], cells["fp"], cells["total"], cells["positive_rate"])
-        largest = gaps.max(axis=(0, 1))[:, 0]
-        if not (largest > 0.01).any():
-            return
-        with np.errstate(divide="ignore", invalid="ignore"):
-            variance = 1 / effective_n(study, weights) - study.squared_size() / study.size**2
-        for group in np.flatnonzero((largest > 0.01) & (largest**2 > 4 * variance)).tolist():
-            self._evaluation.findings.add("imbalance", study.place(problem, group))

@@ -86,8 +86,9 @@ class Predictions:
 def _runs_backwards(risks: Array, case: Array, frequency: Array | None) -> bool:
     """Whether cases have lower risks than the cohort, by more than chance and by a clear margin."""
     if frequency is None:
-        # A few thousand rows settle this as well as a million would.
-        step = len(risks) // 2**15 + 1
+        # A few hundred of each class settle this as well as a million would.
+        events = int(np.count_nonzero(case))
+        step = min(events, len(case) - events) // 500 + 1
         risks, case = risks[::step], case[::step]
     people = np.ones(len(risks)) if frequency is None else frequency.astype(float)
     cases = people * case

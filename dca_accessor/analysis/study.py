@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..estimators.cox import CoxCensoring
 from ..estimators.kaplan_meier import FollowUp
-from ..estimators.partition import Partition
+from ..estimators.partition import Partition, is_unit
 from ..estimators.weighting import (
     CensoringModel,
     InverseProbability,
@@ -55,7 +55,9 @@ class Study:
         self.rows = self.layout.rows
         self.positions = cohort.positions(self.rows)
         self.groups = Partition(self.layout.codes, math.prod(self.layout.shape))
-        self.base = cohort.weights[self.rows]
+        self.unweighted = is_unit(cohort.weights)
+        shape = len(self.groups.codes), 1
+        self.base = np.broadcast_to(1.0, shape) if self.unweighted else cohort.weights[self.rows]
         self._designs: dict[int, Array] = {}
 
     def status_in(self, codes: list[Any]) -> Array:
@@ -77,6 +79,11 @@ class Study:
         """Each group's sum of row weights."""
         return self.n * 1.0 if self.unweighted else self.groups.sum(self.base)[:, 0]
 
+    @cached_property
+    def counted(self) -> Array:
+        """The rows of positive weight."""
+        return np.ones(len(self.base), bool) if self.unweighted else self.base[:, 0] > 0
+
     def squared_size(self, factors: Array | None = None) -> Array:
         """Each group's sum of squared weights, once each row's is multiplied by its factor."""
         if self.unweighted:
@@ -84,11 +91,6 @@ class Study:
         merged = self.cohort.squared_weights
         squares = self.base**2 if merged is None else merged[self.rows, None]
         return self.groups.sum(squares if factors is None else squares * factors**2)[:, 0]
-
-    @property
-    def unweighted(self) -> bool:
-        a = self.arguments
-        return a.weights is None and a.prevalence is None and self.cohort.frequency is None
 
     def place(self, problem: Problem, group: int) -> str:
         """Where in the result a group lies, for a message."""

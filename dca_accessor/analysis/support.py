@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..estimators.cells import Estimates
 from ..estimators.weighting import CensoredWeights, Weights
 from ..inputs.censoring import Known
+from ..measures import imbalance
 from ..messages import InputError, listing
 from ..schema import Array, spelled
 from .findings import Findings
@@ -18,13 +20,13 @@ def describe(
     """The counts and weight summaries of each group. What is amiss goes into ``findings``."""
     counts = {"n": study.n, "n_events": study.count(problem.case)}
     if not isinstance(weights, CensoredWeights):
-        return counts | {"effective_n": effective_n(study, weights)}
+        return counts | {"effective_n": _effective(study.size, study.squared_size())}
     assert problem.follow_up is not None
     assert problem.horizon is not None
     _require_weights(study, problem, weights)
 
     groups, time = study.groups, problem.follow_up.time
-    early, counted = time < problem.horizon, study.base[:, 0] > 0
+    early, counted = time < problem.horizon, study.counted
     competing = study.status_in(problem.definition.competing) & (time <= problem.horizon)
     counts["n_competing"] = study.count(competing)
     counts["n_censored"] = study.count(problem.follow_up.censored & early)
@@ -35,18 +37,20 @@ def describe(
     uncensored, factors = weights.uncensored, weights.capped[:, 0]
     if not counted.all():
         uncensored, factors = np.where(counted, uncensored, 1), factors * counted
+    total = groups.sum(weights.full)[:, 0]
     lowest = groups.reduce(np.minimum, uncensored, 1.0)
     summaries = {
         "min_uncensored": np.where(present, lowest, np.nan),
         "largest_weight": np.where(usable, groups.reduce(np.maximum, factors, 0.0), np.nan),
-        "effective_n": effective_n(study, weights),
+        "effective_n": np.where(
+            usable, _effective(total, study.squared_size(weights.capped)), np.nan
+        ),
     }
 
     followed = study.count(counted & ~early)
     thin = {"few": (followed == 0) | ((followed < 10) & (lowest < 0.5))}
     if lowest.min() < 0.05:
         thin["heavy"] = study.count(uncensored < 0.05) > 0.01 * study.n
-    total = groups.sum(weights.full)[:, 0]
     thin["sum"] = abs(total - study.size) > 0.05 * study.size
     if study.arguments.max_weight is not None:
         uncapped = groups.sum(weights.base * weights.censoring)[:, 0]
@@ -61,13 +65,22 @@ def describe(
     return counts | summaries
 
 
-def effective_n(study: Study, weights: Weights) -> Array:
+def _effective(total: Array, squares: Array) -> Array:
     """(Σw)²/Σw²"""
-    if isinstance(weights, CensoredWeights):
-        total, squares = study.groups.sum(weights.full)[:, 0], study.squared_size(weights.capped)
-    else:
-        total, squares = study.size, study.squared_size()
-    return total**2 / np.where(weights.estimable[:, 0] & (squares > 0), squares, np.nan)
+    return total**2 / np.where(squares > 0, squares, np.nan)
+
+
+def check_balance(
+    study: Study, problem: Problem, weights: CensoredWeights, cells: Estimates, findings: Findings
+) -> None:
+    """Note the groups whose imbalance is beyond what the weights' own noise would give."""
+    gaps = imbalance(cells["tp"], cells["fp"], cells["total"], cells["positive_rate"])
+    largest = gaps.max(axis=(0, 1))[:, 0]
+    if (largest > 0.01).any():
+        after = _effective(cells["total"][:, 0], study.squared_size(weights.capped))
+        variance = 1 / after - 1 / _effective(study.size, study.squared_size())
+        for group in np.flatnonzero((largest > 0.01) & (largest**2 > 4 * variance)).tolist():
+            findings.add("imbalance", study.place(problem, group))
 
 
 def ran_out(study: Study, problem: Problem, weights: Weights) -> list[str]:
@@ -76,7 +89,7 @@ def ran_out(study: Study, problem: Problem, weights: Weights) -> list[str]:
         return []
     assert problem.follow_up is not None
     strata = problem.follow_up.strata
-    longest = strata.reduce(np.maximum, problem.follow_up.time * (study.base[:, 0] > 0), 0.0)
+    longest = strata.reduce(np.maximum, problem.follow_up.time * study.counted, 0.0)
     one_row = np.empty(strata.size, np.intp)
     one_row[strata.codes] = np.arange(len(study.cohort.frame))[study.positions]
     places = []

@@ -3,71 +3,82 @@
 import numpy as np
 
 from ..schema import Array
-from .newton import Likelihood, Maximum, maximise, orthonormal
+from .kaplan_meier import FollowUp
+from .newton import maximise, orthonormal
+from .partition import Partition
 
 
 class CoxCensoring:
     """G(s) = exp(−H(s−)·exp(xβ)) in one group. ``lost`` marks censoring before the horizon."""
 
     def __init__(self, design: Array, time: Array, lost: Array, base: Array) -> None:
-        moments = np.unique(time[lost])
-        # The censoring times at which a row is at risk. An event leaves before a tied censoring.
-        seen = np.searchsorted(moments, time) + lost
-        self._order = np.argsort(-seen)
-        self._seen, self._lost = seen[self._order], lost[self._order]
-        # In this order the rows at risk at each censoring time come first.
-        self._at_risk = np.searchsorted(-self._seen, -np.arange(len(moments)))
-        self._x = orthonormal(design[self._order], base[self._order] > 0)
-        self._start = np.zeros(self._x.shape[1])
-        self._start = self._maximise(base[self._order]).coefficients
+        whole = Partition(np.zeros(len(time), np.uint8), 1)
+        self._order = FollowUp(time, lost, whole, np.inf).order
+        time, self._lost = time.take(self._order), lost.take(self._order)
+        # The number of censoring times at which each row is at risk. Events come first at a tie.
+        new = (np.diff(time, prepend=-1) != 0) | np.diff(self._lost, prepend=False)
+        self._seen = np.cumsum(self._lost & new)
+        self._x = orthonormal(design, base > 0).take(self._order, axis=1)
+        self._start = maximise(self._likelihood(base), np.zeros(len(self._x))).coefficients
 
     def __call__(self, base: Array) -> tuple[Array, Array]:
         """Each row's G(min(T, h)) and G(h); NaN if the fit fails."""
-        weights = base[self._order]
-        fit = self._maximise(weights)
+        likelihood = self._likelihood(base)
+        fit = maximise(likelihood, self._start)
         result = np.full((2, len(base)), np.nan)
         if fit.converged:
-            with np.errstate(all="ignore"):
-                eta = self._linear(fit.coefficients, weights)
-                baseline = np.log(self._baseline(weights, np.exp(eta.clip(max=0)))[1])
-                result[0, self._order] = np.exp(-np.exp(eta + baseline[self._seen]))
+            with np.errstate(divide="ignore", over="ignore"):
+                baseline = likelihood.log_baseline(fit.coefficients, self._seen[-1])
+                eta = fit.coefficients @ self._x
+                result[0, self._order] = np.exp(-np.exp(eta + baseline.take(self._seen)))
                 result[1, self._order] = np.exp(-np.exp(eta + baseline[-1]))
         return result[0], result[1]
 
-    def _maximise(self, weights: Array) -> Maximum:
-        return maximise(self._likelihood(weights), self._start)
+    def _likelihood(self, base: Array) -> "_PartialLikelihood":
+        weights = base.take(self._order)
+        # Latest first, so that every risk set is the rows up to some point.
+        rows = np.flatnonzero((weights > 0) & (self._seen > 0))[::-1]
+        x, seen, lost = (a.take(rows, axis=-1) for a in (self._x, self._seen, self._lost))
+        return _PartialLikelihood(x, seen, lost, weights.take(rows))
 
-    def _linear(self, coefficients: Array, weights: Array) -> Array:
-        """xβ, less its largest value among those ever at risk, so that nothing overflows."""
-        eta = self._x @ coefficients
-        return eta - eta[(weights > 0) & (self._seen > 0)].max()
 
-    def _baseline(self, weights: Array, relative: Array) -> tuple[Array, Array]:
-        """The size of each risk set, and the cumulative hazard from time 0 on."""
-        sizes = np.cumsum(weights * relative)[self._at_risk - 1]
-        lost = self._losses(weights)
-        return sizes, np.concatenate([[0], np.cumsum(np.where(lost > 0, lost / sizes, 0))])
+class _PartialLikelihood:
+    """Over the rows that are ever at risk, per unit of censored weight."""
 
-    def _losses(self, weights: Array) -> Array:
-        return np.bincount(self._seen, weights * self._lost, len(self._at_risk) + 1)[1:]
+    def __init__(self, x: Array, seen: Array, lost: Array, weights: Array) -> None:
+        weights = weights / (weights @ lost)
+        self._observed = x @ (weights * lost)
+        losses = np.bincount(seen, weights * lost)
+        # For each censoring time, latest first: where its risk set ends, and the rows new to it.
+        self._moments = np.flatnonzero(losses)[::-1]
+        self._ends = np.searchsorted(-seen, -self._moments, side="right")
+        self._lengths = np.diff(self._ends, prepend=0)
+        self._losses = losses[self._moments]
+        self._x, self._weights = x[:, : self._ends[-1]], weights[: self._ends[-1]]
 
-    def _likelihood(self, weights: Array) -> Likelihood:
-        x, weights = self._x, weights / (weights @ self._lost)
-        losses = self._losses(weights)
-        used = np.flatnonzero(losses)
-        losses, ends = losses[used], self._at_risk[used] - 1
-        lost = weights * self._lost
+    def _risk_sets(self, values: Array) -> Array:
+        return np.add.reduceat(values, self._ends - self._lengths, axis=-1).cumsum(axis=-1)
 
-        def likelihood(coefficients: Array) -> tuple[Array, Array, Array]:
-            eta = self._linear(coefficients, weights)
-            relative = np.exp(eta.clip(max=0))
-            sizes, baseline = self._baseline(weights, relative)
-            means = np.cumsum(x.T * (weights * relative), axis=1)[:, ends] / sizes[used]
-            expected = weights * relative * baseline[self._seen]
-            return (
-                lost @ eta - losses @ np.log(sizes[used]),
-                (lost - expected) @ x,
-                (x.T * expected) @ x - (means * losses) @ means.T,
-            )
+    def _relative(self, coefficients: Array) -> tuple[Array, float]:
+        """w·exp(xβ − m), which cannot overflow, and m, the largest xβ."""
+        eta = coefficients @ self._x
+        largest = eta.max()
+        return self._weights * np.exp(eta - largest), largest
 
-        return likelihood
+    def __call__(self, coefficients: Array) -> tuple[Array, Array, Array]:
+        relative, largest = self._relative(coefficients)
+        weighted, sizes = self._x * relative, self._risk_sets(relative)
+        means = self._risk_sets(weighted) / sizes
+        hazard = (self._losses / sizes)[::-1].cumsum()[::-1].repeat(self._lengths)
+        return (
+            coefficients @ self._observed - largest - self._losses @ np.log(sizes),
+            self._observed - means @ self._losses,
+            (weighted * hazard) @ self._x.T - (means * self._losses) @ means.T,
+        )
+
+    def log_baseline(self, coefficients: Array, moments: int) -> Array:
+        """log H after 0, 1 … ``moments`` censoring times."""
+        relative, largest = self._relative(coefficients)
+        steps = np.zeros(moments + 1)
+        steps[self._moments] = self._losses / self._risk_sets(relative)
+        return np.log(steps.cumsum()) - largest

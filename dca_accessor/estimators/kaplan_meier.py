@@ -23,13 +23,26 @@ class FollowUp:
     def order(self) -> Array:
         """The rows that end before the last horizon, by stratum and time; events first at a tie."""
         early = np.flatnonzero(self.time < self.last_horizon)
-        key = self.time.take(early).view(np.uint64)
-        key <<= 1
-        key |= self.censored.take(early)
-        order = early.take(key.argsort())
+        # Sorting values is far faster than argsort. So each row's number rides in its key, in
+        # place of the time's last bits, and a second sort mends the few near ties that this upsets.
+        bits = np.uint64(len(self.time).bit_length())
+        rough = self._keys(early, bits) << bits
+        rough |= early.view(np.uint64)
+        rough.sort()
+        rough &= (1 << bits) - 1
+        order = rough.view(np.int64)
+        order = order.take(self._keys(order, np.uint64(0)).argsort(kind="stable"))
         if self.strata.size > 1:
             order = order.take(self.strata.codes.take(order).argsort(kind="stable"))
         return order
+
+    def _keys(self, rows: Array, dropped: np.uint64) -> Array:
+        """Integers that sort as time and then censoring do, less the time's last bits."""
+        keys = self.time.take(rows).view(np.uint64)
+        keys >>= dropped
+        keys <<= 1
+        keys |= self.censored.take(rows)
+        return keys
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ class ReverseKaplanMeier:
         strata, order = follow_up.strata, follow_up.order
         if horizon < follow_up.last_horizon:
             order = order.compress(follow_up.time.take(order) < horizon)
-        censored, stratum = follow_up.censored.take(order), strata.codes[order]
+        censored, stratum = follow_up.censored.take(order), strata.codes.take(order)
 
         runs = np.zeros(len(order) + 1, np.intp)
         np.cumsum(censored[:-1] > censored[1:], out=runs[2:])
@@ -62,7 +75,10 @@ class ReverseKaplanMeier:
         self._bounds = list(pairwise([0, *(self._last + 1).tolist()]))
 
         slots = strata.expand(2 * self._last)
-        slots[order] = 2 * (runs[1:] + stratum + stratum) + censored
+        steps = runs[1:] if strata.size == 1 else runs[1:] + stratum + stratum
+        steps *= 2
+        steps += censored
+        slots[order] = steps
         self._slots = Partition(slots, 2 * self._bounds[-1][1])
 
     def fit(self, base: Array) -> KaplanMeierFit:

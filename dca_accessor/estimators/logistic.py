@@ -10,7 +10,7 @@ class Logistic:
     """One design and outcome, fitted under any row weights. Rows of weight 0 are held out."""
 
     def __init__(self, design: Array, case: Array, weights: Array) -> None:
-        self._x = np.vstack([np.ones(len(case)), orthonormal(design, weights > 0).T])
+        self._x = np.vstack([np.ones(len(case)), orthonormal(design, weights > 0)])
         self._case = case
 
     def __call__(self, weights: Array) -> tuple[Array, str | None]:

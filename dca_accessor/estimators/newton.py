@@ -21,13 +21,16 @@ class Maximum:
 
 
 def orthonormal(design: Array, rows: Array) -> Array:
-    """The same model in uncorrelated columns, less those constant or collinear on ``rows``."""
-    design = design[:, np.ptp(design[rows], axis=0) > 0]
-    scaled = design - design[rows].mean(axis=0)
-    scaled /= scaled[rows].std(axis=0)
-    _, lengths, axes = np.linalg.svd(np.linalg.qr(scaled[rows], mode="r"), full_matrices=False)
+    """The same model as uncorrelated terms × rows, less those constant or collinear on ``rows``."""
+    terms = np.ascontiguousarray(design.T)
+    used = terms.compress(rows, axis=1)
+    varies = used.max(axis=1) > used.min(axis=1)
+    terms, used = terms[varies], used[varies]
+    centre, spread = used.mean(axis=1, keepdims=True), used.std(axis=1, keepdims=True)
+    triangle = np.linalg.qr(((used - centre) / spread).T, mode="r")
+    _, lengths, axes = np.linalg.svd(triangle, full_matrices=False)
     keep = lengths > 1e-9 * lengths.max(initial=0)
-    return np.asfortranarray(scaled @ (axes[keep].T / lengths[keep]) * np.sqrt(len(scaled[rows])))
+    return (axes[keep] / lengths[keep, None] / spread.T * np.sqrt(used.shape[1])) @ (terms - centre)
 
 
 def maximise(likelihood: Likelihood, start: Array) -> Maximum:

@@ -17,6 +17,11 @@ def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def is_unit(weights: Array) -> bool:
+    """Whether these are a broadcast 1, which takes no memory and is summed by counting."""
+    return weights.strides[0] == 0 and len(weights) > 0 and weights[0].tolist() == [1]
+
+
 @dataclass(frozen=True)
 class Partition:
     """Each row's part, numbered from 0 to ``size`` − 1. A part may be empty."""
@@ -36,17 +41,25 @@ class Partition:
         """Add up rows × columns into parts × columns."""
         if weights.shape[1] > 1:
             return self._matrix @ weights
-        if self.size == 1:
-            return weights.sum(axis=0, keepdims=True, dtype=float)
-        totals = np.zeros(self.size)
+        totals, unit = np.zeros(self.size), is_unit(weights)
         for rows in chunks(len(weights), max(CHUNK, 4 * self.size)):
-            totals += np.bincount(self.codes[rows], weights[rows, 0], self.size)
+            totals += self._tally(self.codes[rows], None if unit else weights[rows, 0])
         return totals[:, None]
+
+    def _tally(self, codes: Array, weights: Array | None) -> Any:
+        if self.size == 1:
+            return len(codes) if weights is None else weights.sum()
+        if self.size > 2:
+            return np.bincount(codes, weights, self.size)
+        # bincount is at its slowest when it keeps adding to the same two places.
+        masks = codes == 0, codes == 1
+        return [np.count_nonzero(m) if weights is None else (weights * m).sum() for m in masks]
 
     def count(self, mask: Array) -> Array:
         """The number of marked rows in each part."""
-        if self.size == 1:
-            return np.array([np.count_nonzero(mask)])
+        if self.size <= 8:
+            parts = range(self.size)
+            return np.array([np.count_nonzero(mask & (self.codes == part)) for part in parts])
         return np.bincount(self.codes.compress(mask), minlength=self.size)
 
     def reduce(self, extreme: np.ufunc, values: Array, start: float) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..schema import Array
 from .kaplan_meier import FollowUp, ReverseKaplanMeier
-from .partition import Partition
+from .partition import Partition, is_unit
 
 #: A censoring model of one group: its rows' weights to their G(min(T, h)) and G(h).
 CensoringModel = Callable[[Array], tuple[Array, Array]]
@@ -79,7 +79,7 @@ class InverseProbability:
         capped = censoring if self._cap is None else np.minimum(censoring, self._cap)
         return CensoredWeights(
             base=base,
-            full=base * capped,
+            full=capped if is_unit(base) else base * capped,
             estimable=estimable & ~failed,
             censoring=censoring,
             capped=capped,
