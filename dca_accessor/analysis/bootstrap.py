@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ..estimators.cells import Estimates
-from ..estimators.partition import Partition, chunks
+from ..estimators.partition import Partition
 from ..estimators.resampling import bootstrap_counts
 from ..messages import InputError, progress
 from ..schema import Array
 from .study import Study
 
-#: Numbers in a block's largest array. This bounds the working memory.
-BLOCK = 2**19
+#: About how many numbers a block's largest array holds. This bounds the working memory.
+BLOCK = 2**18
 
 #: Row weights (rows × replicates) and the replicates' numbers, to their estimates.
 Replicator = Callable[[Array, slice], Estimates]
@@ -30,7 +30,10 @@ def resampled_weights(study: Study, seed: int, block: int) -> Iterator[tuple[Arr
             raise InputError("bootstrap needs at least two rows, or clusters, to resample.")
         units = Partition(np.zeros(size, np.uint8), 1)
     rng = np.random.default_rng(seed)
-    for replicates in chunks(a.bootstrap, block):
+    ends = (
+        np.linspace(0, a.bootstrap, max(1, a.bootstrap // block) + 1).round().astype(int).tolist()
+    )
+    for replicates in map(slice, ends, ends[1:]):
         counts = bootstrap_counts(rng, units, replicates.stop - replicates.start)
         if cohort.clusters is not None:
             counts = counts.take(cohort.clusters.codes, axis=0)
@@ -44,7 +47,8 @@ def replicate(study: Study, replicators: Sequence[Replicator], seed: int, width:
     ``width`` is the size of a problem's largest estimate.
     """
     count = study.arguments.bootstrap
-    block = max(1, BLOCK // max(len(study.base), len(study.cohort), width))
+    # A lone column is summed in another order, which would let the block size show in the last bit.
+    block = max(2, BLOCK // max(len(study.base), len(study.cohort), width))
     results: Estimates = {}
     with progress(count, "Bootstrap", "replicate") as bar:
         for base, replicates in resampled_weights(study, seed, block):

@@ -27,6 +27,11 @@ class Range:
     percent: bool = False
     duration: bool = False
 
+    def surely_holds(self, values: Array) -> bool:
+        """One pass for the usual case. As unsigned integers, NaN and negatives come out top."""
+        top = values.view(f"u{values.itemsize}").max(initial=0).view(values.dtype)
+        return not np.signbit(top) and float(top) <= self.high
+
 
 FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.")
 TIME = Range(
@@ -95,8 +100,7 @@ class Reader:
     def parse(self, where: str, column: pd.Series, allowed: Range) -> Array:
         """The column as floats of its own precision. Durations are in days."""
         values = self._floats(where, column, allowed)
-        low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
-        if not (low >= allowed.low and high <= allowed.high):
+        if not allowed.surely_holds(values):
             self.note_gaps(where, np.isnan(values))
             bad = values[(values < np.float64(allowed.low)) | (values > np.float64(allowed.high))]
             if len(bad):
@@ -109,11 +113,11 @@ class Reader:
 
     def _floats(self, where: str, column: pd.Series, allowed: Range) -> Array:
         if (values := numeric(column)) is not None:
-            return values if values.dtype.kind == "f" and values.itemsize <= 8 else values * 1.0
+            return _as_floats(values)
         if isinstance(column.dtype, pd.CategoricalDtype):
             known = numeric(column.array.categories.to_series())
             if known is not None:
-                known = known * 1.0
+                known = _as_floats(known)
                 return np.append(known, known.dtype.type("nan")).take(column.array.codes)
         if allowed.duration and is_duration(column):
             return np.asarray(column.astype("timedelta64[us]")) / np.timedelta64(1, "D")
@@ -188,6 +192,10 @@ class Reader:
     def raise_problems(self) -> None:
         if self.problems:
             raise InputError(bulleted(list(dict.fromkeys(self.problems))))
+
+
+def _as_floats(values: Array) -> Array:
+    return values if values.dtype in (np.float32, np.float16) else values.astype(float, copy=False)
 
 
 def is_duration(column: pd.Series) -> bool:

@@ -91,7 +91,7 @@ def test_a_cox_model_needs_memory_for_rows_not_for_rows_times_event_times():
         (
             lambda f: f.assign(marker=f.marker.mask(f.index == 3)),
             {"missing": "drop"},
-            "NaN for 1 row",
+            "missing values: 'marker'",
         ),
         (lambda f: f.drop(columns="marker"), {}, "cannot predict.*marker"),
         (lambda f: f.assign(years=f.years * 365), {"horizons": 730}, "Check the unit"),
@@ -175,12 +175,13 @@ def test_a_function_cannot_change_the_frame():
     [
         (lambda frame, horizon: frame.risk_1, r"called as f\(frame\)"),
         (lambda frame: frame.marker, "outside"),
+        (lambda frame: frame.risk_1.mask(frame.index == 3), "NaN for 1 row"),
         (lambda frame: pd.Series(frame.risk_1.to_numpy()), "which row is which"),
     ],
 )
 def test_a_function_that_is_unclear_is_refused(function, message):
     with pytest.raises(InputError, match=message):
-        FRAME.dca.net_benefit("status", {"m": function})
+        FRAME.dca.net_benefit("status", {"m": function}, missing="drop")
 
 
 @pytest.mark.parametrize("options", [{}, {"time": "years", "horizons": 3}])
