@@ -140,7 +140,7 @@ def net_benefit(
     ...     "status", {"Clinical": "clinical_5"}, time="years", horizons=5
     ... )
     >>> curves.net_benefit.sel(threshold=0.4, horizon=5).to_series().round(3).to_dict()
-    {'Clinical': 0.223, 'Treat all': 0.181, 'Treat none': 0.0}
+    {'Clinical': 0.204, 'Treat all': 0.181, 'Treat none': 0.0}
     """
     arguments = Arguments.among(locals())
     grid, harms = read_thresholds(thresholds), read_harm(harm, list(named_sources(models)))

@@ -28,11 +28,11 @@ class Event:
     Examples
     --------
     >>> curves = dca_accessor.datasets.load_mgus().dca.net_benefit(
-    ...     "status", "progression_120", time="months", horizons=120,
+    ...     "status", "progression_60", time="months", horizons=60,
     ...     event={"death competes": 1, "death censors": Event(1, censor=2)},
     ... )
     >>> curves.prevalence.values.round(3)
-    array([[0.064, 0.096]])
+    array([[0.034, 0.042]])
     """
 
     code: Any

@@ -11,7 +11,7 @@ import pandas as pd
 from ..messages import InputError, bulleted, counted, nearest, quoted, require_choice
 from ..schema import Array, spelled
 from .labels import Labels, numeric
-from .values import DATES, advice, number
+from .values import DATES, advice, folded, number
 
 _LARGEST = np.finfo(float).max.item()
 
@@ -155,14 +155,15 @@ class Reader:
         if not any(isinstance(value, str) for value in labels.values):
             return labels
         labels = labels.map(spelled)
-        folded = [value.strip().casefold() for value in labels.values]
-        if len(set(folded)) == len(folded):
+        keys = list(map(folded, labels.values))
+        if len(set(keys)) == len(keys):
             return labels.map(str.strip)
-        times = Counter(folded)
-        alike = [value for value, key in zip(labels.values, folded, strict=True) if times[key] > 1]
+        times = Counter(keys)
+        alike = [value for value, key in zip(labels.values, keys, strict=True) if times[key] > 1]
         self.problems.append(
-            f"{where} has labels that differ only by case or spaces: {labels.described(alike)}. "
-            'Spell them alike or, if they do differ, say so with astype("category").'
+            f"{where} has labels that differ only by case, spaces or encoding: "
+            f"{labels.described(alike)}. Spell them alike or, if they do differ, say so with "
+            'astype("category").'
         )
         return labels
 

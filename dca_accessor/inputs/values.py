@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,11 +16,19 @@ _COMMA = re.compile(r"[+-]?[\d.' ]*,[\d,.]+(e[+-]?\d+)?\s*%?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 
 
+def folded(text: str) -> str:
+    """Text without what readers do not see or do not mean: case, spaces and Unicode variants."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+        text = "".join(letter for letter in text if letter.isprintable() or letter.isspace())
+    return " ".join(text.split()).casefold()
+
+
 def canonical(value: Any) -> Any:
     """One spelling per meaning: a number if it is one, else folded text; ``None`` if missing."""
     if type(value) is int:
         return value
-    text = str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")
+    text = folded(str(value))
     if text in _MISSING:
         return None
     if not _NUMBER.fullmatch(text):
@@ -35,6 +44,8 @@ def number(value: Any, percent: bool) -> float | None:
             return float(value)
     except (TypeError, ValueError):
         pass
+    if any(letter.isdigit() and not letter.isdecimal() for letter in str(value)):
+        return None  # folding would read 10² as 102
     meaning = canonical(value)
     if not isinstance(meaning, str):
         return math.nan if meaning is None else float(meaning)

@@ -6,13 +6,11 @@ import numpy as np
 import xarray as xr
 
 from ..messages import InputError, require_choice
-from ..schema import TREAT_ALL, TREAT_NONE
+from ..schema import TREAT_ALL
 from .tables import require_per
 from .uncertainty import compare
 from .views import at_thresholds, checked, labels, selected, with_dims
-from .words import percent, place, rounded
-
-_STRATEGIES = {TREAT_ALL: "treating everyone", TREAT_NONE: "treating no one"}
+from .words import percent, place, rounded, strategy
 
 
 def interpret(
@@ -38,9 +36,9 @@ def interpret(
     >>> test = pd.DataFrame({"ill": [1, 1, 0, 0, 0], "test": [1, 1, 1, 0, 0]})
     >>> print(test.dca.net_benefit("ill", "test").dca.interpret("test", 0.2))
     A threshold of 20% means accepting up to 4 unnecessary interventions to find one event. Per
-    1,000 people, test flags 400 who have the event and 200 who do not, and misses 0 who have it.
-    Compared with treating everyone, this is equivalent to 400 fewer unnecessary interventions per
-    1,000 people, with no change in the events found.
+    1,000 people, “test” flags 400 who have the event and 200 who do not, and misses 0 who have it.
+    Compared with treating everyone, the estimated net gain is equivalent to 400 fewer unnecessary
+    interventions per 1,000 people, with no change in the events found.
     """
     ds = checked(ds, "net_benefit", "threshold", "harm")
     require_choice("model", model, labels(ds, "model"))
@@ -65,7 +63,7 @@ def interpret(
 
 
 def _paragraph(point: xr.Dataset, model: str, per: int) -> str:
-    q, name = point["threshold"].item(), _STRATEGIES.get(model, model)
+    q, name = point["threshold"].item(), strategy(model)
     if np.isnan(point["net_benefit"]):
         return f"The net benefit of {name} at a threshold of {percent(q)} cannot be estimated."
     people = "person" if per == 1 else f"{per:,.0f} people"
@@ -100,7 +98,7 @@ def _exchange_rate(q: float) -> str:
 def _comparison(point: xr.Dataset, people: str, per: int) -> str:
     q, difference = point["threshold"].item(), point["difference"].item()
     reference = point["reference"].item()
-    opening = f"Compared with {_STRATEGIES.get(reference, reference)}"
+    opening = f"Compared with {strategy(reference)}"
     if np.isnan(difference):
         return f"{opening}, the difference cannot be estimated."
     # Against Treat all a model can only gain by sparing people, so that is the natural unit.
@@ -119,7 +117,7 @@ def _comparison(point: xr.Dataset, people: str, per: int) -> str:
         limits = f" (95% CI {amount(point['lower'].item())} to {amount(point['upper'].item())})"
     if difference == 0:
         return f"{opening}, there is no net difference in {unit} per {people}{limits}."
-    verdict = "this is" if difference > 0 else "this is worse:"
+    verdict = f"the estimated net {'gain' if difference > 0 else 'loss'} is"
     return (
         f"{opening}, {verdict} equivalent to {amount(difference)} {unit} per {people}{limits}, "
         f"with no change in {fixed}."

@@ -11,7 +11,7 @@ import xarray as xr
 from ..messages import InputError, quoted
 from ..schema import DEFAULT_STRATEGIES, spelled
 from .views import checked, has_replicates, labels, selected, user_models, with_dims
-from .words import duration, joined, percent, place, time_unit
+from .words import duration, joined, percent, place, strategy, time_unit
 
 _AXES = ("model", "threshold", "bin", "replicate")
 
@@ -22,7 +22,7 @@ def methods(ds: xr.Dataset) -> str:
     Examples
     --------
     >>> print(gbsg_curves.sel(model="PGR", threshold=0.4).dca.methods())
-    We used decision curve analysis to estimate the net benefit of PGR at a threshold probability
+    We used decision curve analysis to estimate the net benefit of “PGR” at a threshold probability
     of 40%. ...
     """
     ds = checked(ds)
@@ -54,7 +54,7 @@ def _require_one_call(ds: xr.Dataset) -> None:
 
 
 def _aim(ds: xr.Dataset) -> Iterator[str]:
-    names = joined(user_models(ds) or labels(ds, "model"))
+    names = joined([strategy(name) for name in user_models(ds) or labels(ds, "model")])
     if "tp" not in ds:
         yield (
             f"We assessed {names} by the area under the ROC curve, the Brier score, the ratio of "
@@ -157,13 +157,14 @@ def _models(ds: xr.Dataset) -> Iterator[str]:
             some = "horizon" in ds.dims and len(here) < ds.sizes["horizon"]
             when = f" at {joined([duration(ds, h) for h in here])}" if some else ""
             yield (
-                f"{name}{when} was fitted to the whole cohort "
+                f"{strategy(name)}{when} was fitted to the whole cohort "
                 f"({estimator or 'logistic regression'} on {formula}) and {scored}."
             )
         if origin["shared"]:
-            yield f"The same risks from {name} served each definition of the event."
+            yield f"The same risks from {strategy(name)} served each definition of the event."
         if "harm" in ds.coords and (harm := ds["harm"].sel(model=name).item()):
-            yield f"A harm of {spelled(harm)} true positives per person was subtracted for {name}."
+            cost = f"{spelled(harm)} true positives per person"
+            yield f"A harm of {cost} was subtracted for {strategy(name)}."
 
 
 def _counts(ds: xr.Dataset) -> Iterator[str]:

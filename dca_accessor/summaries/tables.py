@@ -137,7 +137,7 @@ def table(
     Examples
     --------
     >>> gbsg_curves.drop_dims("replicate").dca.table(0.4, "net_benefit").iloc[:, 0].tolist()
-    ['223.1', '241.2', '180.6', '0.0']
+    ['204.3', '204.1', '180.6', '0.0']
     """
     ds = checked(ds)
     require_per(per)

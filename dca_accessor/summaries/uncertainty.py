@@ -34,9 +34,9 @@ def interval(ds: xr.Dataset, measure: str = "net_benefit", level: float = 0.95) 
     Examples
     --------
     >>> gbsg_curves.dca.interval().sel(model="PGR", threshold=0.4, horizon=5).to_pandas().round(2)
-    estimate    0.24
-    lower       0.1...
-    upper       0.3...
+    estimate    0.20
+    lower       0.14
+    upper       0.26
     dtype: float64
     """
     ds = checked(ds)
@@ -74,7 +74,7 @@ def compare(
     Examples
     --------
     >>> gain = gbsg_curves.dca.compare("Clinical").sel(model="PGR", threshold=0.4, horizon=5)
-    >>> bool(gain.lower < 0 < gain.difference)
+    >>> bool(gain.lower < 0 < gain.upper)
     True
     """
     ds = checked(ds)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..schema import LONG_NAMES, spelled
+from ..schema import LONG_NAMES, TREAT_ALL, TREAT_NONE, spelled
 
 _SETTINGS = ("horizon", "landmark", "threshold")
 
@@ -36,6 +36,11 @@ def rounded(value: float) -> str:
 def joined(items: Sequence[Any], word: str = "and") -> str:
     *others, last = map(str, items)
     return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def strategy(name: Any) -> str:
+    """A model's name in a sentence, in quotes so that its own words are not read as ours."""
+    return {TREAT_ALL: "treating everyone", TREAT_NONE: "treating no one"}.get(name, f"“{name}”")
 
 
 def time_unit(ds: xr.Dataset) -> str | None:

@@ -22,7 +22,7 @@ def ours(frame, call, **options):
 
 
 def seconds(function, budget=1.5):
-    """The median of the runs that fit in the budget, after one to warm up. A slow call runs once."""
+    """The median of the runs that fit the budget, after one to warm up. A slow call runs once."""
     runs = []
     while sum(runs) < budget or (len(runs) < 4 and runs[0] < 2 * budget):
         start = time.perf_counter()

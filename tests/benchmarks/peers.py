@@ -50,7 +50,7 @@ def timed_with_answer(function):
 
 
 def check_agreement(frame, kind, from_dcurves, from_rtichoke):
-    """dcurves has the Vickers estimator. With censoring rtichoke has its own, which is only close."""
+    """dcurves has the Vickers estimator. Under censoring rtichoke's is its own, and only close."""
     call = BINARY if kind == "binary" else TIMED | {"estimator": "vickers"}
     expected = ours(frame, call)().net_benefit[0, 1:50].squeeze()
     np.testing.assert_allclose(from_dcurves.net_benefit[1:50], expected, atol=1e-9)

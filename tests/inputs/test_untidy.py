@@ -82,7 +82,7 @@ def test_timedeltas_give_the_result_in_days(dtype, horizon):
 
 def test_status_labels_match_in_any_case(mgus):
     words = mgus.status.map({0: "Alive", 1: "Progression", 2: "death"})
-    words = words.where(mgus.sex == "F", " " + words.str.upper())
+    words = words.where(mgus.sex == "F", " " + words.str.upper() + "\u200b")
     call = {"models": "progression_60", "time": "months", "horizons": 60}
     ds = mgus.assign(words=words).dca.net_benefit(
         "words", event="progression", censored="ALIVE", **call

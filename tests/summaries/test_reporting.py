@@ -50,10 +50,14 @@ def test_the_table_has_intervals_and_exports_with_labels_as_text(validation):
     ("threshold", "options", "phrases"),
     [
         (0.1, {}, ["up to 9 unnecessary", "flags 150 who have the event and 200 who do not"]),
-        (0.1, {}, ["treating everyone, this is equivalent to 150 fewer unnecessary"]),
-        (0.05, {}, ["misses 50", "worse", "350 more unnecessary"]),
+        (
+            0.1,
+            {},
+            ["treating everyone, the estimated net gain is equivalent to 150 fewer unnecessary"],
+        ),
+        (0.05, {}, ["misses 50", "net loss", "350 more unnecessary"]),
         (0.25, {"per": 100}, ["treating no one", "8.3 more events found per 100 people"]),
-        (0.75, {}, ["to find 3 events", "worse", "450 fewer events"]),
+        (0.75, {}, ["to find 3 events", "net loss", "450 fewer events"]),
         (0.2, {"reference": "test"}, ["no net difference"]),
     ],
 )
@@ -96,8 +100,8 @@ def test_methods_say_how_each_model_came_about(mgus):
     )
     text = ds.dca.methods()
     for phrase in (
-        "The same risks from Given served each definition",
-        "Spike was fitted to the whole cohort (logistic regression on mspike)",
+        "The same risks from “Given” served each definition",
+        "“Spike” was fitted to the whole cohort (logistic regression on mspike)",
         "3-fold",
         "harm of 0.001",
         "status = 2 was treated as censoring",
