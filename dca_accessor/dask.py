@@ -16,6 +16,7 @@ from .analysis.merged import Merger
 from .forwarding import Accessor, method
 from .inputs.arguments import Arguments, read_harm, read_thresholds
 from .inputs.censoring import KaplanMeier
+from .inputs.groups import is_row_wise
 from .inputs.models import named_sources
 from .messages import InputError, nearest
 
@@ -57,14 +58,18 @@ def net_benefit(
             raise _unsupported(name)
     if not isinstance(censoring, KaplanMeier | None):
         raise _unsupported("censoring other than KaplanMeier")
+    for query in by.values() if isinstance(by, Mapping) else ():
+        if not is_row_wise(query):
+            raise _unsupported(f"a query that may depend on other rows ({query!r})")
     arguments = Arguments.among(locals())
     grid, harms = read_thresholds(thresholds), read_harm(harm, list(named_sources(models)))
     merger = Merger(arguments, grid, dd.dispatch.concat)
     if not all(isinstance(source, str) for source in merger.sources):
         raise _unsupported("a model that is not a column")
 
-    partitions = frame[merger.columns(frame._meta)].to_delayed()
-    parts = [delayed(merger.reduce)(partition) for partition in partitions]
+    columns = merger.columns(frame._meta)
+    partial = len(columns) < len(frame.columns)
+    parts = [delayed(merger.reduce)(part, partial) for part in frame[columns].to_delayed()]
     while len(parts) > 1:
         batches = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
         parts = [delayed(merger.combine)(batch) for batch in batches]

@@ -26,6 +26,6 @@ curves.dca.plot()
 curves.dca.table(0.08, ["prevalence", "net_benefit"])
 
 # %%
-# **What it means.** Censoring deaths raises the 10-year incidence by almost half, from 6.4% to 9.4%. At a
+# **What it means.** Censoring deaths raises the 10-year incidence from 6.4% to 9.4%. At a
 # threshold of 8%, it makes treating everyone look helpful when it is really harmful, and it nearly
 # doubles the model's net benefit. For decisions about real patients, let death compete.

@@ -28,7 +28,11 @@ CALLS = {
     "definitions": TIMED | {"event": {"a": 1, "b": [1, 2], "c": Event(1, censor=2)}},
     "strata": TIMED
     | {"censoring": KaplanMeier("old"), "by": "sex", "margins": True, "weights": "w"},
-    "queries": TIMED | {"by": {"old": "age > 70", "women": "sex == 'F'"}, "thresholds": [0.1, 0.3]},
+    "queries": TIMED
+    | {
+        "by": {"old": "age > 70", "women": "sex.isin(['F', 'f.x()']) & age.between(1.5, 99)"},
+        "thresholds": [0.1, 0.3],
+    },
 }
 
 
@@ -83,6 +87,13 @@ def test_missing_values_are_refused_or_dropped_for_every_model():
     assert_equal_results(partitioned(frame).dca.net_benefit(**call), frame.dca.net_benefit(**call))
 
 
+def test_a_row_with_gaps_in_every_column_read_is_not_taken_for_an_empty_one():
+    frame = FRAME.assign(ill=FRAME.ill.where(FRAME.index > 9), risk_5=FRAME.risk_5[10:])
+    with pytest.raises(InputError, match="missing"):
+        partitioned(frame).dca.net_benefit("ill", "risk_5")
+    assert partitioned(frame).dca.net_benefit("ill", "risk_5", missing="drop").n_dropped == 10
+
+
 def test_codes_and_labels_are_judged_across_partitions():
     count = (FRAME.status == 2).sum()
     with pytest.raises(InputError, match=rf"2 \({count:,} rows\).*event="):
@@ -106,6 +117,7 @@ def test_one_warning_covers_every_model():
         ({"estimator": "vickers"}, "estimator is not supported"),
         ({"censoring": Cox("age")}, "other than KaplanMeier"),
         ({"models": {"m": Fit("age")}}, "not a column"),
+        ({"by": {"old": "age > age.median()"}}, "depend on other rows"),
         ({"weigths": "w"}, "Did you mean 'weights'"),
         ({"time": "yeras"}, "Did you mean 'years'"),
     ],

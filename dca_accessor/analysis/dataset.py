@@ -51,8 +51,7 @@ def _record(study: Study) -> dict[str, Any]:
         for definition in cohort.outcome.definitions
     }
     columns = {name: getattr(a, name) for name in ("outcome", "time", "landmark", "weights")}
-    if a.bootstrap:
-        columns["cluster"] = a.id if a.cluster is None and cohort.landmarks else a.cluster
+    columns["cluster"] = a.id if a.cluster is None and cohort.landmarks else a.cluster
     record = {
         "format_version": FORMAT_VERSION,
         "software": f"dca-accessor {VERSION}",
@@ -88,7 +87,8 @@ def _origin(model: Model, horizons: Moments | None) -> dict[str, Any]:
             fits.setdefault((fit.formula, kind, int(fit.cv or 0)), []).append(
                 spelled(names.get(horizon))
             )
-        else:
+        elif len(getattr(source, "classes_", ())) <= 2:
+            # With more classes, each definition reads its own probabilities.
             given.append((horizon, id(source)))
     return {
         "fits": [[*way, at] for way, at in fits.items()],

@@ -63,9 +63,10 @@ class Merger:
         used = [a.outcome, a.time, a.weights, *by, *strata, *self.sources]
         return [name for name in dict.fromkeys(used) if name is not None]
 
-    def reduce(self, part: pd.DataFrame) -> dict[str, Distinct]:
+    def reduce(self, part: pd.DataFrame, partial: bool) -> dict[str, Distinct]:
+        """``partial`` says that the cohort has other columns, which were not read."""
         try:
-            keys, rows, weights, n_dropped = self._keys(part, list(self._models))
+            keys, rows, weights, n_dropped = self._keys(part, list(self._models), partial)
         except InputError as error:
             raise InputError(f"In one partition: {error}") from None
         sums = [None, weights, None if weights is None else weights**2]
@@ -108,10 +109,11 @@ class Merger:
         return result.assign_attrs(models=json.dumps(models), labels=json.dumps(labels))
 
     def _keys(
-        self, frame: pd.DataFrame, names: list[str]
+        self, frame: pd.DataFrame, names: list[str], partial: bool = False
     ) -> tuple[dict[str, Array], slice | Array, Array | None, int]:
         """Check a part, and number its rows so that interchangeable ones share a number."""
         a, reader = self._arguments, Reader(frame, self._arguments.missing)
+        reader.partial = partial
         codes = [read_status(reader, a.outcome).codes]
         if self._horizons:
             horizons = self._horizons.values

@@ -13,6 +13,7 @@ from ..estimators.weighting import Weights
 from ..inputs.arguments import Arguments
 from ..inputs.censoring import Censoring
 from ..inputs.cohort import read_cohort
+from ..inputs.models import named_sources
 from ..inputs.reader import Reader
 from ..schema import Array
 from .bootstrap import Replicator
@@ -65,7 +66,7 @@ def performance(
     >>> scores.auc.sel(horizon=5).values.round(3)
     array([0.681, 0.706])
     """
-    arguments = Arguments.among(locals())
+    arguments = Arguments.among(locals() | {"models": named_sources(models)})
     cohort = read_cohort(Reader(frame, missing), arguments)
     axes = {"model": len(cohort.models), "bin": BINS}
     evaluation = Evaluation(cohort, arguments, Findings(), axes, 20 * (1 + bootstrap))

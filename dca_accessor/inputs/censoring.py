@@ -107,7 +107,8 @@ class Known:
     ----------
     column
         Each row's G(min(T, h)): the probability of staying uncensored until its event or the
-        horizon, whichever is first. ``{horizon}`` and ``{definition}`` are filled in.
+        horizon, whichever is first. ``{horizon}`` and ``{definition}`` are filled in. In the
+        diagnostics these values stand in for G(h), as they are for those followed to the horizon.
     """
 
     column: str

@@ -12,36 +12,48 @@ import pandas as pd
 
 from ..messages import InputError, counted, quoted
 from ..schema import Array
-from .labels import Labels, numeric
+from .labels import Labels
 from .reader import FINITE, Reader
-from .values import resembles_number
+from .values import is_truth, resembles_number
 
 _QUOTED = re.compile(r"""`([^`]+)`|\bQ\(['"](.+?)['"]\)""")
 
 
-def read_variable(reader: Reader, argument: str, name: Any, literals: Collection[str] = ()) -> Any:
-    """A column as numbers if it holds numbers, even as text, and otherwise as labels.
-
-    Text stays text if one of its values is among the ``literals`` that it is compared with.
-    """
+def plain(reader: Reader, argument: str, name: Any, expression: str) -> Any:
+    """A column as the numbers, truth values or labels that an expression expects of it."""
     column = reader.column(argument, name)
     if column is None:
         return np.zeros(len(reader.frame))
     where = f"{argument}: column {name!r}"
-    if numeric(column) is not None:
+    if column.dtype.kind in "iuf":
         return reader.parse(where, column, FINITE)
     if column.dtype.kind in "mM":
         reader.note_gaps(where, column.isna().to_numpy())
         return column.array
+
     labels = Labels.of(column)
-    if labels.declared is None and not any(str(v).strip() in literals for v in labels.values):
-        numbers = sum(map(resembles_number, labels.values))
-        if 2 * numbers > len(labels.values):
+    if labels.declared is None and not _used_as_text(name, expression):
+        if all(map(is_truth, labels.values)):
+            return reader.parse(where, column, FINITE) == 1
+        if 2 * sum(map(resembles_number, labels.values)) > len(labels.values):
             return reader.parse(where, column, FINITE)
-    labels = reader.groups(argument, name)
+    labels = reader.groups(argument, name, as_numbers=False)
     if labels.declared is not None:
         return column.array
     return np.array([*labels.values, None], object).take(labels.codes)
+
+
+def _used_as_text(name: Any, expression: str) -> bool:
+    """Whether the expression compares this column with a string, or asks for it as a factor."""
+    column = rf"(?<![\w.])`?{re.escape(str(name))}`?(?!\w)"
+    relation = r"\s*(?:[=!<>]=|[<>]|(?:not\s+)?in\b|\.(?:isin|eq|ne|between)\()[\s\[({]*"
+    forms = (
+        rf"{column}{relation}['\"]",
+        rf"['\"]{relation}{column}",
+        rf"{column}\.str\b",
+        rf"\bC\(\s*{column}",
+    )
+    return any(re.search(form, expression) for form in forms)
 
 
 @dataclass(frozen=True)
@@ -55,8 +67,10 @@ class Covariates:
     @classmethod
     def read(cls, reader: Reader, argument: str, formula: str) -> "Covariates":
         terms = _parse(argument, formula)
-        names = sorted({name for term in terms for name in _variables(term, reader.frame.columns)})
-        variables = {name: read_variable(reader, argument, name) for name in names}
+        names = sorted(
+            {name for term in terms for name in term_variables(term, reader.frame.columns)}
+        )
+        variables = {name: plain(reader, argument, name, formula) for name in names}
         return cls(argument, formula, pd.DataFrame(variables, index=range(len(reader.frame))))
 
     def design(self, rows: Array) -> pd.DataFrame:
@@ -68,7 +82,7 @@ class Covariates:
         terms = [
             term
             for term in _parse(self.argument, self.formula)
-            if not _variables(term, data.columns) <= constant
+            if not term_variables(term, data.columns) <= constant
         ]
         try:
             # What the formula makes of its values is judged below, in our own words.
@@ -89,7 +103,7 @@ class Covariates:
         return design
 
 
-def _variables(term: Any, columns: Collection[Any]) -> set[str]:
+def term_variables(term: Any, columns: Collection[Any]) -> set[str]:
     """The columns that a term reads. formulaic's own list misses those inside bs() or scale()."""
     from formulaic.transforms import TRANSFORMS
 
@@ -109,13 +123,17 @@ def _variables(term: Any, columns: Collection[Any]) -> set[str]:
 
 
 def _parse(argument: str, formula: str) -> Any:
-    from formulaic import Formula
+    from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
 
-    example = "Give the right-hand side of a formula, such as 'age + sex'."
-    if not isinstance(formula, str) or not formula.strip() or "~" in formula or "|" in formula:
-        raise InputError(f"{argument}: cannot use {formula!r}. {example}")
+    problem = (
+        f"{argument}: cannot read {formula!r}. Give the right-hand side of a formula, such as "
+        "'age + sex'."
+    )
     try:
-        return Formula(formula)
+        terms = Formula(formula) if isinstance(formula, str) and formula.strip() else None
     except (FormulaicError, SyntaxError) as error:
-        raise InputError(f"{argument}: cannot read {formula!r}. {example}\n{error}") from error
+        raise InputError(f"{problem}\n{error}") from error
+    if not isinstance(terms, SimpleFormula):
+        raise InputError(problem)
+    return terms

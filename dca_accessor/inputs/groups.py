@@ -11,12 +11,13 @@ import pandas as pd
 
 from ..messages import InputError, nearest
 from ..schema import MARGIN, RESERVED, Array, spelled
-from .formulas import read_variable
+from .formulas import plain
 from .labels import Labels
 from .reader import Reader
-from .values import as_list, number
+from .values import as_list
 
 _TOKEN = re.compile(r"`([^`]+)`|'([^']*)'|\"([^\"]*)\"|(?<![\w.])([^\W\d]\w*)")
+_ROW_WISE = {"str", "dt", "isin", "between", "isna", "notna", "isnull", "notnull", "abs", "round"}
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,8 @@ class Subgroups:
 def _sorted(name: str, labels: Labels) -> Dimension:
     values = labels.values
     if labels.declared is None:
-        numbers = all(number(value, percent=False) is not None for value in values)
         try:
-            # Text that is all numbers sorts as numbers do: 2 before 10.
-            order = sorted(values, key=(lambda v: number(v, False) or 0) if numbers else None)
+            order = sorted(values)
         except TypeError:
             order = sorted(values, key=str)
         labels = labels.arranged(values, order)
@@ -145,18 +144,24 @@ def query_columns(query: Any, columns: Iterable[Any]) -> list[Any]:
     return [column for column in dict.fromkeys(columns) if column in words]
 
 
+def is_row_wise(query: Any) -> bool:
+    """Whether a row's answer surely depends on that row alone, unlike 'age > age.median()'."""
+    code = _TOKEN.sub(lambda match: match[4] or ("x" if match[1] else "''"), str(query))
+    methods = re.findall(r"(?<!\.str)(?<!\.dt)\.([^\W\d]\w*)", code)
+    return set(methods) <= _ROW_WISE and not re.search(r"\bindex\b|\bin\s+\w|\.isin\(\s*\w", code)
+
+
 def _members(reader: Reader, name: Any, query: str) -> Array:
     argument, frame = f"by[{name!r}]", reader.frame
-    literals = {single or double for _, single, double, _ in _TOKEN.findall(str(query))}
     variables = {}
     for column in query_columns(query, frame.columns):
         # A query that asks about gaps has said what to do with them.
         asks = re.search(rf"{re.escape(column)}`?\.(is|not)(na|null)\(", query)
-        values = frame[column].array if asks else read_variable(reader, argument, column, literals)
-        plain = isinstance(values, pd.Categorical) and not values.ordered
-        variables[column] = np.asarray(values) if plain else values
+        values = frame[column].array if asks else plain(reader, argument, column, query)
+        unordered = isinstance(values, pd.Categorical) and not values.ordered
+        variables[column] = np.asarray(values) if unordered else values
     try:
-        data = pd.DataFrame(variables, index=range(len(frame)))
+        data = pd.DataFrame(variables, index=frame.index)
         members = data.eval(query, engine="python", local_dict={}, global_dict={})
     except Exception as error:
         unknown = re.search(r"name '(.*)' is not defined", str(error))

@@ -52,8 +52,12 @@ class Fit:
     def __post_init__(self) -> None:
         if self.cv is not None and not (isinstance(self.cv, int | np.integer) and self.cv >= 2):
             raise InputError(f"Fit: cv={self.cv!r}. Give 2 or more folds, or None for no folds.")
-        if self.estimator is not None and not hasattr(self.estimator, "predict_proba"):
-            raise InputError("Fit: estimator must be a scikit-learn classifier with predict_proba.")
+        if self.estimator is not None and (
+            isinstance(self.estimator, type) or not is_classifier(self.estimator)
+        ):
+            raise InputError(
+                "Fit: give a classifier with predict_proba, such as LogisticRegression()."
+            )
 
 
 @dataclass(frozen=True)
@@ -175,7 +179,10 @@ def aligned(argument: str, risks: Any, index: pd.Index) -> pd.Series:
     if isinstance(risks, pd.Series):
         if risks.index.equals(index):
             return risks
-        if not (risks.index.is_unique and index.is_unique and index.isin(risks.index).any()):
+        found = index.isin(risks.index)
+        # A fresh index 0, 1, 2 … that lacks some of the frame's labels was never the frame's.
+        renumbered = risks.index.equals(pd.RangeIndex(len(index))) and not found.all()
+        if renumbered or not (risks.index.is_unique and index.is_unique and found.any()):
             raise InputError(
                 f"{argument}: the index of this Series does not match the frame's one to one. If "
                 "its values are in the frame's order, pass series.to_numpy()."

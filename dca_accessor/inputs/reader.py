@@ -11,7 +11,7 @@ import pandas as pd
 from ..messages import InputError, bulleted, counted, nearest, quoted, require_choice
 from ..schema import Array, spelled
 from .labels import Labels, numeric
-from .values import DATES, advice, folded, number
+from .values import DATES, advice, folded, number, plain_number
 
 _LARGEST = np.finfo(float).max.item()
 
@@ -26,6 +26,7 @@ class Range:
     fix: str
     percent: bool = False
     duration: bool = False
+    predictor: bool = False
 
     def surely_holds(self, values: Array) -> bool:
         """One pass for the usual case. As unsigned integers, NaN and negatives come out top."""
@@ -33,7 +34,7 @@ class Range:
         return not np.signbit(top) and float(top) <= self.high
 
 
-FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.")
+FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", predictor=True)
 TIME = Range(
     0, _LARGEST, "negative or infinite", "Follow-up counts from 0: check them.", duration=True
 )
@@ -63,6 +64,8 @@ class Reader:
         self.n_dropped = 0
         #: The number of people behind each row, where rows have been merged.
         self.frequency: Array | None = None
+        #: Whether other columns were left unread, so that no row is known to be wholly empty.
+        self.partial = False
         self._gaps: dict[str, Array] = {}
 
     def column(self, argument: str, name: Any) -> pd.Series | None:
@@ -133,6 +136,8 @@ class Reader:
             self.problems.append(
                 f"{where} holds values that are not numbers: {labels.described(unread)}. "
                 + advice(unread)
+                + ' If the column holds categories, say so with astype("category").'
+                * allowed.predictor
             )
         return np.array([*(x or 0.0 for x in parsed), math.nan]).take(labels.codes)
 
@@ -143,9 +148,12 @@ class Reader:
             return Labels(np.zeros(len(self.frame), np.int8), [0] if len(self.frame) else [])
         return Labels.of(column)
 
-    def groups(self, argument: str, name: Any) -> Labels:
+    def groups(self, argument: str, name: Any, as_numbers: bool = True) -> Labels:
         """A column whose values tell rows apart: a subgroup, a stratum or a person."""
         labels, where = self.labels(argument, name), f"{argument}: column {name!r}"
+        if labels.declared is None and any(isinstance(value, str) for value in labels.values):
+            # How SAS, Stata and astype(str) write a gap. "NA" and "none" may well be labels.
+            labels = labels.map(lambda v: None if str(v).strip() in (".", "nan", "<NA>") else v)
         self.note_gaps(where, labels.codes < 0)
         if labels.declared is not None:
             return labels
@@ -155,6 +163,8 @@ class Reader:
         if not any(isinstance(value, str) for value in labels.values):
             return labels
         labels = labels.map(spelled)
+        if as_numbers and all(plain_number(value) is not None for value in labels.values):
+            return labels.map(plain_number)
         keys = list(map(folded, labels.values))
         if len(set(keys)) == len(keys):
             return labels.map(str.strip)
@@ -178,7 +188,8 @@ class Reader:
             incomplete = np.logical_or.reduce(list(self._gaps.values()))
             keep = ~incomplete if wanted is None else wanted & ~incomplete
             faulty = incomplete if wanted is None else wanted & incomplete
-            faulty[faulty] = ~_empty(self.frame[faulty])
+            if not self.partial:
+                faulty[faulty] = ~_empty(self.frame[faulty])
             self.n_dropped = int(faulty.sum())
             for where, gaps in () if self._drop else self._gaps.items():
                 if len(rows := np.flatnonzero(gaps & faulty)):

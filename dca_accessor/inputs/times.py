@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..messages import InputError
 from ..schema import Array
@@ -44,8 +43,11 @@ def is_number(value: Any) -> bool:
 
 
 def as_days(value: Any) -> float | None:
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        return pd.Timedelta(value).as_unit("us").to_timedelta64() / np.timedelta64(1, "D")
+    """A timedelta in days. Years and months have no fixed length, and so are not read."""
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
+    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in "YM":
+        return float(value / np.timedelta64(1, "D"))
     return None
 
 
@@ -59,7 +61,7 @@ def read_moments(argument: str, given: Any) -> Moments:
             return Moments.of(values, timedelta)
     raise InputError(
         f"{argument}={given!r}: give finite numbers of at least 0 in the unit of time, "
-        "or timedeltas if time is a timedelta."
+        "or timedeltas in days if time is a timedelta."
     )
 
 

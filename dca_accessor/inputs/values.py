@@ -12,6 +12,7 @@ import numpy as np
 _TRUTH = {"yes": 1, "true": 1, "no": 0, "false": 0}
 _MISSING = {"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null"}
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)")
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?", re.ASCII)
 _COMMA = re.compile(r"[+-]?[\d.' ]*,[\d,.]+(e[+-]?\d+)?\s*%?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 
@@ -57,8 +58,18 @@ def number(value: Any, percent: bool) -> float | None:
     return float(f"{mantissa}e{int(exponent or 0) - 2}")
 
 
+def is_truth(value: Any) -> bool:
+    return folded(str(value)) in _TRUTH
+
+
 def resembles_number(value: Any) -> bool:
-    return number(value, percent=True) is not None or bool(_COMMA.fullmatch(str(value).strip()))
+    readable = number(value, percent=True) is not None and not is_truth(value)
+    return readable or bool(_COMMA.fullmatch(str(value).strip()))
+
+
+def plain_number(text: str) -> int | float | None:
+    """The number that a label is, unless its zeros or its length show it to be a code."""
+    return canonical(text) if _PLAIN.fullmatch(text.strip()) else None
 
 
 def advice(unread: list[Any]) -> str:
@@ -75,6 +86,6 @@ DATES = "Use a duration, not dates: subtract the date on which follow-up began."
 
 def as_list(value: Any) -> list[Any]:
     """One value or several, as a list."""
-    if isinstance(value, np.ndarray):
-        return list(value.reshape(-1))
+    if hasattr(value, "__array__"):
+        return list(np.asarray(value).reshape(-1))
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

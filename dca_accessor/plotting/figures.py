@@ -14,7 +14,7 @@ from ..schema import DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL
 from ..summaries.tables import require_per
 from ..summaries.uncertainty import compare, interval
 from ..summaries.views import at_thresholds, checked, has_replicates, labels, user_models, with_dims
-from ..summaries.words import percent
+from ..summaries.words import people, percent
 from .engine import Chart, draw
 from .horizontal import smoothed, threshold_scale, time_scale
 from .lines import Curve, Look, Looks
@@ -165,7 +165,7 @@ def impact(
     require_per(per)
     flagged, events = (_estimates(ds, name, options) for name in ("positive_rate", "tp"))
     points = _stacked({"Flagged": flagged, "Flagged, with the event": events / ds["total"]}) * per
-    scale = Scale(f"Number per {per:,.0f} people", from_zero, relative=False)
+    scale = Scale(f"Number per {people(per)}", from_zero, relative=False)
     return draw(
         replace(_against(ds, points, "threshold", scale, xaxis, False), dashed=True), options
     )

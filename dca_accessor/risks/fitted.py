@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..inputs.labels import numeric
 from ..inputs.models import aligned, is_classifier, is_survival_model
 from ..inputs.reader import RISK, Reader
 from ..inputs.values import canonical
 from ..messages import InputError, counted, quoted
 from ..schema import Array
+from .predictors import for_scikit_learn
 from .survival import survival_risk
 
 
@@ -31,7 +31,7 @@ def predict(
             if is_classifier(model):
                 risks = _class_risk(argument, model, frame, event, outcome)
             else:
-                risks = survival_risk(argument, model, _plain(frame), horizon)
+                risks = survival_risk(argument, model, frame, horizon)
         except InputError:
             raise
         except Exception as error:
@@ -58,15 +58,6 @@ def predict(
     return values
 
 
-def _plain(frame: pd.DataFrame) -> pd.DataFrame:
-    """Nullable and Arrow numbers as NumPy's, which is all that lifelines understands."""
-    frame = frame.copy(deep=False)
-    for place, dtype in enumerate(frame.dtypes):
-        if not isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-            frame.isetitem(place, numeric(frame.iloc[:, place]))
-    return frame
-
-
 def _class_risk(
     argument: str, model: Any, frame: pd.DataFrame, event: list[Any], outcome: Any
 ) -> Array:
@@ -88,7 +79,7 @@ def _class_risk(
             f"{argument}: it is unclear which of the classes {quoted(classes)} is the event "
             f"{quoted(event)}. Pass a function that picks the column of predict_proba."
         )
-    probabilities = np.asarray(model.predict_proba(frame[list(model.feature_names_in_)]))
+    probabilities = np.asarray(model.predict_proba(for_scikit_learn(model, frame)))
     return probabilities[:, wanted].sum(axis=1).clip(max=1)
 
 

@@ -25,13 +25,18 @@ def fit_risks(
     splits = [(everyone, everyone)]
     if fit.cv is not None:
         units, distinct = pd.factorize(units)
+        if len(distinct) < fit.cv:
+            raise InputError(
+                f"{where} has {fit.cv} folds but only {len(distinct)} people or clusters to deal "
+                "into them. Choose a smaller cv."
+            )
         # A unit counts as a case, else as a non-case, else as unknown.
         kinds = np.zeros(len(distinct), np.int8)
         kinds[units[weights > 0]] = 1
         kinds[units[(weights > 0) & case]] = 2
         shuffled = np.random.default_rng(seed).permutation(len(distinct))
         fold = stratified_folds(shuffled, kinds, fit.cv)[units]
-        splits = [(fold != k, fold == k) for k in range(min(fit.cv, len(distinct)))]
+        splits = [(fold != k, fold == k) for k in range(fit.cv)]
     if not all(weights @ (train & kind) > 0 for train, _ in splits for kind in (case, ~case)):
         cases, others = (np.count_nonzero(weights * kind) for kind in (case, ~case))
         raise InputError(
@@ -41,7 +46,7 @@ def fit_risks(
 
     learn: Learner = (
         Logistic(design.to_numpy(), case, weights)
-        if fit.estimator is None
+        if fit.estimator is None or design.empty
         else _classifier(where, fit.estimator, design, case, seed)
     )
     risks, troubles = np.empty(len(case)), set()

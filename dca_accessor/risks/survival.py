@@ -12,6 +12,7 @@ from ..estimators.weighting import CensoringModel
 from ..inputs.models import is_regression
 from ..messages import InputError, quoted
 from ..schema import Array, spelled
+from .predictors import for_lifelines
 
 
 def survival_risk(argument: str, model: Any, frame: pd.DataFrame, horizon: float | None) -> Array:
@@ -33,7 +34,7 @@ def survival_risk(argument: str, model: Any, frame: pd.DataFrame, horizon: float
     try:
         # lifelines would take a category that it has never seen for the reference.
         with warnings.catch_warnings(action="error", category=DataMismatchWarning):
-            return 1 - _survival(model, frame.reset_index(drop=True), np.float64(horizon))
+            return 1 - _survival(model, for_lifelines(argument, model, frame), np.float64(horizon))
     except DataMismatchWarning as mismatch:
         cause = str(mismatch).partition(". ")[0]
         raise InputError(
@@ -83,6 +84,18 @@ def _smooth_survival(model: Any, frame: pd.DataFrame, times: Array) -> Array:
     return survival
 
 
+def _independent(design: Array) -> Array:
+    """The design, less the columns that are constant or follow from the others."""
+    from scipy.linalg import qr
+
+    design = design[:, np.ptp(design, axis=0) > 0]
+    triangle, order = qr(
+        (design - design.mean(axis=0)) / design.std(axis=0), mode="r", pivoting=True
+    )
+    rank = np.count_nonzero(abs(np.diag(triangle)) > 1e-9 * np.sqrt(len(design)))
+    return design[:, np.sort(order[:rank])]
+
+
 def lifelines_censoring(
     fitter: Any, design: Array, time: Array, lost: Array, horizon: float
 ) -> CensoringModel:
@@ -92,7 +105,7 @@ def lifelines_censoring(
     end = np.minimum(time, horizon)
     # Everything but a censoring ends an instant early, so that it leaves before a tied one.
     before = np.nextafter(end, -1)
-    data = pd.DataFrame(design).add_prefix("x")
+    data = pd.DataFrame(_independent(design)).add_prefix("x")
     data = data.assign(duration=np.where(lost, end, before), lost=lost)
     started = end > 0
 

@@ -10,7 +10,7 @@ from ..schema import TREAT_ALL
 from .tables import require_per
 from .uncertainty import compare
 from .views import at_thresholds, checked, labels, selected, with_dims
-from .words import percent, place, rounded, strategy
+from .words import people, percent, place, rounded, strategy
 
 
 def interpret(
@@ -52,12 +52,19 @@ def interpret(
         [ds.drop_dims("replicate", errors="ignore"), compare(ds, reference)], compat="override"
     )
     point = point.sel(model=model)
+    harms = {name: ds["harm"].sel(model=name) for name in keep}
 
     dims, paragraphs = point["net_benefit"].dims, []
     for combination in product(*(labels(point, dim) for dim in dims)):
         where = dict(zip(dims, combination, strict=True))
         heading = f"For {place(ds, where)}: " if where else ""
         text = _paragraph(point.sel(where), model, per)
+        for name, harm in harms.items():
+            if cost := harm.sel({dim: where[dim] for dim in harm.dims}).item():
+                text += (
+                    f" This allows for the harm of using {strategy(name)}, valued at "
+                    f"{rounded(cost * per)} missed events per {people(per)}."
+                )
         paragraphs.append(heading + (text[0].lower() + text[1:] if heading else text))
     return "\n\n".join(paragraphs)
 
@@ -66,20 +73,14 @@ def _paragraph(point: xr.Dataset, model: str, per: int) -> str:
     q, name = point["threshold"].item(), strategy(model)
     if np.isnan(point["net_benefit"]):
         return f"The net benefit of {name} at a threshold of {percent(q)} cannot be estimated."
-    people = "person" if per == 1 else f"{per:,.0f} people"
     tp, fp, fn = (point[cell].item() * per / point["total"].item() for cell in ("tp", "fp", "fn"))
     missed = "" if np.isnan(fn) else f", and misses {rounded(fn)} who have it"
     sentences = [
         f"A threshold of {percent(q)} means {_exchange_rate(q)}.",
-        f"Per {people}, {name} flags {rounded(tp)} who have the event and {rounded(fp)} who do not"
-        f"{missed}.",
-        _comparison(point, people, per),
+        f"Per {people(per)}, {name} flags {rounded(tp)} who have the event and {rounded(fp)} who "
+        f"do not{missed}.",
+        _comparison(point, per),
     ]
-    if harm := point["harm"].item():
-        sentences.append(
-            f"This allows for the harm of using {name}, valued at {rounded(harm * per)} missed "
-            f"events per {people}."
-        )
     return " ".join(sentences)
 
 
@@ -95,7 +96,7 @@ def _exchange_rate(q: float) -> str:
     return f"accepting up to {rate} unnecessary intervention{'s' * (rate != '1')} to find one event"
 
 
-def _comparison(point: xr.Dataset, people: str, per: int) -> str:
+def _comparison(point: xr.Dataset, per: int) -> str:
     q, difference = point["threshold"].item(), point["difference"].item()
     reference = point["reference"].item()
     opening = f"Compared with {strategy(reference)}"
@@ -116,9 +117,9 @@ def _comparison(point: xr.Dataset, people: str, per: int) -> str:
     if "lower" in point and point["lower"] < point["upper"]:
         limits = f" (95% CI {amount(point['lower'].item())} to {amount(point['upper'].item())})"
     if difference == 0:
-        return f"{opening}, there is no net difference in {unit} per {people}{limits}."
+        return f"{opening}, there is no net difference in {unit} per {people(per)}{limits}."
     verdict = f"the estimated net {'gain' if difference > 0 else 'loss'} is"
     return (
-        f"{opening}, {verdict} equivalent to {amount(difference)} {unit} per {people}{limits}, "
-        f"with no change in {fixed}."
+        f"{opening}, {verdict} equivalent to {amount(difference)} {unit} per {people(per)}"
+        f"{limits}, with no change in {fixed}."
     )

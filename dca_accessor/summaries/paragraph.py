@@ -86,6 +86,8 @@ def _outcome(ds: xr.Dataset) -> Iterator[str]:
         definition = definitions[name]
         text = f"For {name}, the event" if name else "The event"
         text += f" was {codes(definition['event'])}"
+        if definition["event"] == [1] and set(definition["competing"]) <= {0} and not name:
+            text += " (yes)"
         if "horizon" in ds.dims and definition["competing"]:
             text += (
                 f"; {codes(definition['competing'])} was a competing event, counted as a non-event"

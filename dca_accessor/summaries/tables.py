@@ -12,7 +12,7 @@ from ..messages import InputError, require_choice
 from ..schema import CELLS, LONG_NAMES, PER_GROUP, PER_MODEL
 from .uncertainty import compare, interval
 from .views import at_thresholds, checked, has_replicates, selected, user_models, with_dims
-from .words import percent
+from .words import people, percent
 
 _PER_PERSON = {"net_benefit": "Net benefit", "interventions_avoided": "Net interventions avoided"}
 _DENOMINATORS = {
@@ -179,8 +179,7 @@ def require_per(per: Any) -> None:
 def _column(ds: xr.Dataset, name: str, per: int, level: float) -> tuple[str, xr.DataArray]:
     header, scale, digits = LONG_NAMES[name], xr.DataArray(1), 3
     if name in _PER_PERSON or name in CELLS:
-        people = "person" if per == 1 else f"{per:,.0f} people"
-        header = f"{_PER_PERSON.get(name, header)} per {people}"
+        header = f"{_PER_PERSON.get(name, header)} per {people(per)}"
         scale = per / ds["total"] if name in CELLS else xr.DataArray(per)
         digits = max(0, 4 - int(np.log10(per)))
     elif name in _DENOMINATORS:

@@ -30,25 +30,43 @@ def checked(ds: xr.Dataset, *needed: str) -> xr.Dataset:
             "(or of df.dca.performance(), for scores and calibration), and select from it without "
             "drop=True."
         )
-    for dim, index in ds.indexes.items():
-        if not index.is_unique:
-            # Joining two calls along model repeats Treat all and Treat none.
-            first, last = (ds.isel({dim: ~index.duplicated(keep)}) for keep in ("first", "last"))
-            if not _alike(first["prevalence"], last["prevalence"]) or not all(
-                _alike(first[name], last[name]) for name in PER_MODEL if name in ds
-            ):
-                raise InputError(
-                    f"{dim} has {quoted(index[index.duplicated()].tolist())} twice, with different "
-                    "estimates. Join the Datasets along a new dimension."
-                )
-            ds = first
     if empty := [dim for dim, size in ds.sizes.items() if not size]:
         raise InputError(f"The selection has no {quoted(empty)} left. Check its labels.")
+    return _each_label_once(ds.compute() if ds.chunks else ds)
+
+
+def _each_label_once(ds: xr.Dataset) -> xr.Dataset:
+    """Joining two calls along model repeats Treat all and Treat none, which must then agree."""
+    draws = REPLICATES.format("prevalence")
+    paired = (
+        draws not in ds
+        or "model" not in ds[draws].dims
+        or _alike(ds[draws], ds[draws].isel(model=0))
+    )
+    for dim, index in ds.indexes.items():
+        if index.is_unique:
+            continue
+        first, last = (ds.isel({dim: ~index.duplicated(keep)}) for keep in ("first", "last"))
+        last = last.reindex({dim: first[dim].values})
+        differ = {
+            name for name in ds if dim in ds[name].dims and not _alike(first[name], last[name])
+        }
+        if differ & {*PER_MODEL, "prevalence"}:
+            raise InputError(
+                f"{dim} has {quoted(index[index.duplicated()].tolist())} twice, with different "
+                "estimates. Join the Datasets along a new dimension."
+            )
+        ds, paired = first, paired and not any("replicate" in ds[name].dims for name in differ)
+    if not paired:
+        raise InputError(
+            "These models come from calls whose replicates are not paired. Estimate them in one "
+            "call, or with the same rows and rng; or join the Datasets along a new dimension."
+        )
     return ds
 
 
 def _alike(one: xr.DataArray, other: xr.DataArray) -> bool:
-    return np.allclose(one, other.reindex_like(one), atol=1e-9, equal_nan=True)
+    return np.allclose(*xr.broadcast(one, other), atol=1e-9, equal_nan=True)
 
 
 def with_dims(ds: xr.Dataset, *names: Hashable) -> xr.Dataset:

@@ -15,6 +15,10 @@ def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
 
 
+def people(count: float) -> str:
+    return "person" if count == 1 else f"{count:,.0f} people"
+
+
 def odds(threshold: float) -> str:
     """The exchange rate: at 10%, one event is worth nine unnecessary interventions."""
     if not 0 < threshold < 1:

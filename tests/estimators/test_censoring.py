@@ -103,6 +103,8 @@ def test_collinear_constant_and_badly_scaled_terms_change_nothing(formula):
     frame = simulated(500).assign(twice=lambda f: 2 * f.marker, one=1)
     expected = weights_of(frame, 3, censoring=Cox("marker"))
     np.testing.assert_allclose(weights_of(frame, 3, censoring=Cox(formula)), expected, rtol=1e-7)
+    wrapped = weights_of(frame, 3, censoring=Lifelines(CoxPHFitter(), formula))
+    np.testing.assert_allclose(wrapped, expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize("censoring", MODELS[1:3], ids=str)

@@ -143,3 +143,71 @@ def test_a_code_may_be_absent_if_it_is_declared():
     status = pd.Categorical(["alive"] * 3, ["alive", "dead"])
     frame = pd.DataFrame({"status": status, "risk": 0.1})
     assert frame.dca.net_benefit("status", "risk", event="dead").prevalence == 0
+
+
+WORDS = CLEAN.assign(
+    smoker=np.where(CLEAN.hormon, "yes", "no"),
+    flag=CLEAN.hormon == 1,
+    code=np.where(CLEAN.hormon, "1621", "0250"),
+    stage=np.where(CLEAN.hormon, "3a", CLEAN.test.astype(str)),
+)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "smoker",
+        "I(smoker == 'yes')",
+        "C(smoker, contr.treatment('no'))",
+        "I(~flag)",
+        "I(code != '1621')",
+    ],
+)
+def test_text_and_truth_values_keep_their_meaning_in_a_formula(formula):
+    call = {"outcome": "status", "time": "days", "horizon": 1095}
+    expected = WORDS.dca.censoring_weights(**call, censoring=Cox("hormon"))
+    np.testing.assert_allclose(
+        WORDS.dca.censoring_weights(**call, censoring=Cox(formula)), expected
+    )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "~flag",
+        "flag and age > 60",
+        "smoker == 'yes' or age < 40",
+        "smoker.str.upper() == 'NO'",
+        "code.str.startswith('02')",
+        "code in ['0250']",
+        "stage >= '1'",
+        "index < 700",
+    ],
+)
+def test_a_query_selects_what_pandas_does(query):
+    frame = WORDS.set_axis(WORDS.index * 2)
+    ds = frame.dca.net_benefit("status", "risk", by={"group": query})
+    assert 0 < ds.n.item() == len(frame.query(query, engine="python")) < len(frame)
+
+
+def test_mixed_labels_are_a_factor_when_asked_for():
+    models = {
+        "a": Fit("C(stage)", cv=None),
+        "b": Fit("C(hormon + test * (1 - hormon) * 2)", cv=None),
+    }
+    ds = WORDS.dca.net_benefit("status", models)
+    assert_same(ds.sel(model="a"), ds.sel(model="b"))
+
+
+def test_subgroup_numbers_stored_as_text_are_numbers_but_codes_are_not():
+    text = CLEAN.assign(hormon=CLEAN.hormon.astype(str) + np.where(CLEAN.test, ".0", ""))
+    xr.testing.assert_identical(analyse(text), analyse(CLEAN))
+    assert WORDS.dca.net_benefit("status", "risk", by="code").code.values.tolist() == [
+        "0250",
+        "1621",
+    ]
+
+
+def test_the_coordinates_of_a_result_serve_as_arguments():
+    ds = analyse(CLEAN, thresholds=[0.1, 0.2])
+    xr.testing.assert_identical(analyse(CLEAN, thresholds=ds.threshold, horizons=ds.horizon[0]), ds)

@@ -73,6 +73,54 @@ def test_an_additive_model_is_read_as_steps():
     assert_model_gives(model, {2.5: 1 - survival.loc[2], 4: 1 - survival.loc[4]}, **TIMED)
 
 
+GRADED = FRAME.assign(grade=FRAME.index % 3 + 1, young=FRAME.age < 55)
+RETYPED = {
+    "as fitted": lambda f: f,
+    "text": lambda f: f.astype(dict.fromkeys(["grade", "marker", "young", "old", "age"], str)),
+    "categorical": lambda f: f.astype(dict.fromkeys(["grade", "sex", "old", "young"], "category")),
+    "other order": lambda f: f.assign(sex=pd.Categorical(f.sex, ["X", "M", "F"])),
+    "nullable": lambda f: f.convert_dtypes(),
+    "arrow": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+    "empty row": lambda f: f.reindex([*f.index, -1]),
+    "capitals": lambda f: f.assign(sex=f.sex.str.lower()),
+}
+
+
+@pytest.mark.parametrize("form", RETYPED)
+@pytest.mark.parametrize("grade", ["grade", "C(grade)", "I(grade == 2)"])
+def test_a_regression_reads_each_column_as_it_did_in_training(form, grade):
+    training = GRADED.astype({"grade": "category"}) if grade == "grade" else GRADED
+    formula = f"marker + log(age) + sex + young + {grade}"
+    model = CoxPHFitter().fit(training, "years", "status", formula=formula, strata="old")
+    risks = 1 - model.predict_survival_function(training, times=[4]).iloc[0]
+    assert_model_gives(model, risks, RETYPED[form](GRADED), time="years", horizons=4)
+
+
+@pytest.mark.filterwarnings("ignore:::lifelines", "ignore:::autograd")
+def test_a_stratified_spline_model_keeps_the_rows_in_order():
+    model = CoxPHFitter(baseline_estimation_method="spline", n_baseline_knots=2)
+    model.fit(GRADED, "years", "status", formula="marker", strata=["old"])
+    risks = 1 - model.predict_survival_function(GRADED, times=[4]).iloc[0]
+    assert_model_gives(model, risks, RETYPED["empty row"](GRADED), time="years", horizons=4)
+
+
+@pytest.mark.parametrize("form", RETYPED)
+def test_a_pipeline_reads_each_category_as_it_did_in_training(form):
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["grade", "sex", "young"]), remainder="passthrough"
+    )
+    features = GRADED[["grade", "sex", "young", "marker"]]
+    model = make_pipeline(encode, LogisticRegression()).fit(features, GRADED.status)
+    risks = pd.Series(model.predict_proba(features)[:, 1], GRADED.index)
+    assert_model_gives(model, risks, RETYPED[form](GRADED))
+
+
+def test_a_renumbered_series_is_not_aligned_with_a_filtered_frame():
+    women = FRAME.query("sex == 'F'")
+    with pytest.raises(InputError, match="to_numpy"):
+        women.dca.net_benefit("status", {"m": women.risk_3.reset_index(drop=True)}, missing="drop")
+
+
 def test_a_cox_model_needs_memory_for_rows_not_for_rows_times_event_times():
     frame = datasets.simulate_survival(100_000, competing=0)
     model = CoxPHFitter().fit(frame[:2000], "years", "status", formula="marker")
@@ -86,14 +134,18 @@ def test_a_cox_model_needs_memory_for_rows_not_for_rows_times_event_times():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda f: f.assign(sex=f.sex.replace("M", "X")), {}, "not fitted on.*X"),
-        (lambda f: f.assign(old=2 * f.old), {}, "stratum 2"),
+        (lambda f: f.assign(sex=f.sex.replace("M", "X")), {}, "not fitted on: 'X'"),
+        (
+            lambda f: f.assign(old=2 * f.old),
+            {},
+            "'old' has values that the model was not fitted on: 2",
+        ),
         (
             lambda f: f.assign(marker=f.marker.mask(f.index == 3)),
             {"missing": "drop"},
-            "missing values: 'marker'",
+            "'marker' has missing values",
         ),
-        (lambda f: f.drop(columns="marker"), {}, "cannot predict.*marker"),
+        (lambda f: f.drop(columns="marker"), {}, "no column 'marker'"),
         (lambda f: f.assign(years=f.years * 365), {"horizons": 730}, "Check the unit"),
         (lambda f: f.assign(s=0, id=f.index), {"landmark": "s", "id": "id"}, "from the landmark"),
         (lambda f: f, {"time": None, "horizons": None}, "needs time and horizons"),

@@ -70,6 +70,8 @@ def test_interpret_gives_the_harm_the_interval_and_the_group(opening):
     harmful = TEST.dca.net_benefit("ill", "test", harm=0.01).dca.interpret("test", 0.25)
     assert "73.3 more events" in harmful
     assert "10 missed events" in harmful
+    both = TEST.dca.net_benefit("ill", {"a": "test", "b": "test"}, harm={"b": 0.05})
+    assert "harm of using “b”, valued at 50" in both.dca.interpret("a", 0.2, "b")
     paragraphs = opening.sel(horizon=120, definition="composite").dca.interpret("Cox", 0.5)
     assert paragraphs.count("95% CI") == 2
     assert paragraphs.split("\n\n")[1].startswith("For composite, sex = M, horizon 120 months")

@@ -142,3 +142,19 @@ def test_calls_joined_along_model_work_as_one(gbsg, validation, data_vars):
     other = gbsg[:600].dca.net_benefit("status", "pgr_{horizon}", **call)
     with pytest.raises(InputError, match="along a new dimension"):
         xr.concat([parts[0], other], "model", data_vars="all").dca.compare()
+
+
+@pytest.mark.parametrize("keep", [slice(None), [0]], ids=["with the defaults", "without"])
+def test_calls_with_other_replicates_are_not_taken_as_paired(biopsy, keep):
+    first, second = (
+        biopsy.dca.net_benefit("cancer", name, bootstrap=20, rng=seed)
+        for seed, name in enumerate(["calibrated", "test"])
+    )
+    joined = xr.concat([first, second.isel(model=keep)], "model", data_vars="all")
+    with pytest.raises(InputError, match="not paired"):
+        joined.dca.compare("test")
+    assert len(joined.drop_dims("replicate").dca.table(0.1)) == 4
+
+
+def test_a_chunked_dataset_gives_the_same_summaries(validation):
+    assert validation.chunk().dca.table(0.2).equals(validation.dca.table(0.2))
