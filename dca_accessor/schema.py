@@ -71,10 +71,11 @@ RESERVED = frozenset(
 
 
 def spelled(label: Any) -> str:
-    """A coordinate's label as text: 5.0 reads 5, and a timedelta reads in days."""
+    """A coordinate's label as text: 5.0 reads 5, and a timedelta has its unit."""
     if isinstance(label, np.timedelta64):
         days = label / np.timedelta64(1, "D")
-        return f"{spelled(days)} day{'' if days == 1 else 's'}"
+        count, unit = (days * 24, "hour") if days < 3 and days % 1 else (days, "day")
+        return f"{count:.8g} {unit}{'' if count == 1 else 's'}"
     if isinstance(label, np.datetime64):
         return str(np.datetime_as_string(label, unit="auto"))
     return f"{label:.12g}" if isinstance(label, float) else str(label)

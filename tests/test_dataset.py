@@ -161,3 +161,8 @@ def test_simulated_risks_are_the_true_ones():
         (biopsy.calibrated, biopsy.cancer),
     ]:
         assert (outcome - risk).groupby(pd.qcut(risk, 5, labels=False)).mean().abs().max() < 0.008
+
+
+def test_a_query_that_matches_nobody_is_pointed_out(gbsg):
+    with pytest.warns(dca_accessor.EstimationWarning, match="query for 'typo'"):
+        gbsg.dca.net_benefit("status", "pgr_5", by={"typo": "menopause == 'Post'"}, margins=True)

@@ -46,6 +46,9 @@ class Evaluation:
         require_small(sizes, groups | cohort.subgroups.sizes(a.margins), bytes_each)
         self.study = Study(cohort, a, cohort.landmarks + cohort.subgroups.dimensions(a.margins))
         self.findings = findings
+        for name, members in cohort.subgroups.queries.items():
+            if not members.any():
+                findings.add("empty", repr(name))
 
     @cached_property
     def seeds(self) -> dict[str, int]:

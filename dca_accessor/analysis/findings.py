@@ -4,6 +4,7 @@ from ..messages import listing, warn
 
 _EARLIER = "Try an earlier horizon, or larger groups."
 _MESSAGES = {
+    "empty": "No row matches the query for {}. Check its spelling against the column's values.",
     "ran_out": "Follow-up ran out before the horizon, so estimates are NaN for {}. " + _EARLIER,
     "vickers": (
         "At some thresholds, follow-up among the positives or the negatives ran out before the "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..messages import InputError, counted, quoted
+from ..messages import InputError
 from ..schema import Array
 from .arguments import Arguments
 from .censoring import CensoringColumns, read_censoring
@@ -14,6 +14,7 @@ from .groups import Dimension, Subgroups
 from .labels import Labels
 from .models import Model, read_models
 from .outcomes import Outcome, read_outcome
+from .people import require_constant, require_once
 from .reader import WEIGHT, Reader
 from .times import Moments, is_after, read_moments, read_times, rounding, since
 
@@ -78,15 +79,18 @@ def read_cohort(reader: Reader, a: Arguments) -> Cohort:
     rows = reader.finish(wanted)
     outcome = outcome.take(rows)
     require_rows(len(outcome.status.codes), reader.n_dropped, origin is not None)
+    people = None if people is None else people.take(rows)
     landmarks: list[Dimension] = []
     if horizons and time is not None:
         tolerance = rounding(time) if origin is None else rounding(time, origin)
-        if origin is not None:
+        if origin is not None and people is not None:
+            require_constant("time", a.time, time[rows], people, tolerance)
+            require_constant("outcome", a.outcome, outcome.status.codes, people, 0)
             landmarks, origin = _landmarks(origin[rows], horizons.timedelta)
         time = since(time[rows], origin, horizons.values, tolerance)
     if people is not None:
-        _require_once(a.id, people.take(rows), landmarks)
-        clusters = people if clusters is None and landmarks else clusters
+        require_once(a.id, people, landmarks)
+    clusters = clusters.take(rows) if clusters else people if landmarks else None
     return Cohort(
         frame=reader.frame,
         rows=rows,
@@ -96,7 +100,7 @@ def read_cohort(reader: Reader, a: Arguments) -> Cohort:
         landmarks=landmarks,
         subgroups=subgroups.take(rows),
         weights=_row_weights(None if weights is None else weights[rows], outcome, a),
-        clusters=None if clusters is None else clusters.take(rows),
+        clusters=clusters,
         models=models,
         censoring=censoring,
         n_dropped=reader.n_dropped,
@@ -117,19 +121,6 @@ def _landmarks(origin: Array, timedelta: bool) -> tuple[list[Dimension], Array]:
     codes, values = pd.factorize(origin, sort=True)
     moments = Moments.of(values, timedelta)
     return [Dimension("landmark", moments.labels, [codes])], moments.values[codes]
-
-
-def _require_once(column: Any, people: Labels, landmarks: list[Dimension]) -> None:
-    key = people.codes.astype(np.int64)
-    for landmark in landmarks:
-        key = key * len(landmark.labels) + landmark.layers[0]
-    if len(twice := np.unique(people.codes[pd.Index(key).duplicated()])):
-        where = " at one landmark" * bool(landmarks)
-        raise InputError(
-            f"id: column {column!r} has {counted(len(twice), 'value')} more than once{where}: "
-            f"{quoted(people.values[code] for code in twice)}. Keep one row per person{where}. "
-            "For visits, use df.dca.landmark(); for several eyes or lesions, use cluster."
-        )
 
 
 def _row_weights(sampling: Array | None, outcome: Outcome, a: Arguments) -> Array:

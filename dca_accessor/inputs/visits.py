@@ -1,15 +1,16 @@
 """One row per visit to one row per person and landmark."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..messages import InputError, counted, listing, quoted, warn
+from ..messages import InputError, listing, warn
 from ..schema import Array, spelled
 from .cohort import require_rows
-from .labels import Labels
+from .people import refuse, require_constant
 from .reader import Reader
 from .times import is_after, read_moments, read_times, rounding
 
@@ -81,14 +82,9 @@ def landmark(
     person, visit, end = people.codes[rows], visit[rows], end[rows]
     tolerance = rounding(visit, end)
     same = person[1:] == person[:-1]
-    _refuse(
-        people,
-        person[1:][same & ~np.isclose(end[1:], end[:-1], rtol=tolerance, atol=0)],
-        f"time: column {time!r} varies within a person",
-        "Give the whole follow-up on every row, such as each person's largest value.",
-    )
+    require_constant("time", time, end, replace(people, codes=person), tolerance)
     twins = np.flatnonzero(same & (visit[1:] == visit[:-1]))
-    _refuse(
+    refuse(
         people,
         person[twins][_differ(frame.iloc[rows[twins]], frame.iloc[rows[twins + 1]])],
         f"measured_at: two visits of one person at the same {measured_at!r} disagree",
@@ -118,9 +114,3 @@ def _differ(one: pd.DataFrame, other: pd.DataFrame) -> Array:
     one, other = one.reset_index(drop=True), other.reset_index(drop=True)
     alike = one.eq(other).fillna(False).astype(bool) | (one.isna() & other.isna())
     return ~alike.all(axis=1).to_numpy()
-
-
-def _refuse(people: Labels, codes: Array, fault: str, fix: str) -> None:
-    if len(codes := np.unique(codes)):
-        names = quoted(people.values[code] for code in codes)
-        raise InputError(f"{fault}, for {counted(len(codes), 'id')}: {names}. {fix}")

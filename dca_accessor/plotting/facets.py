@@ -40,21 +40,16 @@ class Facets:
 
         ``measure`` is told apart by dash if ``dashed``, or if no facet is left for it.
         """
-        given = {
+        roles: dict[str, Any] = {
             "hue": options.get("hue", "model"),
             "col": options.get("col"),
             "row": options.get("row"),
         }
-        if "hue" not in options and "model" in (given["col"], given["row"]):
-            given["hue"] = None
-        for role, dim in given.items():
+        for role, dim in roles.items():
             if dim is not None:
                 require_choice(role, dim, list(levels))
-                if list(given.values()).count(dim) > 1:
-                    raise InputError(
-                        f"{dim!r} is given twice among hue, col and row. Give it once."
-                    )
-        roles: dict[str, Any] = dict(given)
+        if roles["col"] is not None and roles["col"] == roles["row"]:
+            raise InputError(f"{roles['col']!r} is given twice, as col and as row. Give it once.")
         on_axes, wrap = options.get("ax") is not None, options.get("col_wrap")
         free = [] if on_axes else [r for r in ("col", "row")[: 1 if wrap else 2] if not roles[r]]
         left = [dim for dim in levels if len(levels[dim]) > 1 and dim not in roles.values()]
@@ -63,7 +58,8 @@ class Facets:
         if "threshold" in left and len(levels["threshold"]) > 12:
             raise InputError("Select a threshold first, such as ds.sel(threshold=0.1).")
         if len(left) > len(free):
-            room = "ax holds one panel" if on_axes else "hue, col and row are not enough"
+            room = "col_wrap leaves no row" if wrap else "hue, col and row are not enough"
+            room = "ax holds one panel" if on_axes else room
             raise InputError(
                 f"There is no place for {quoted(left[len(free) :])}: {room}. Select one label "
                 f"first, such as ds.sel({{{left[-1]!r}: {levels[left[-1]][0]!r}}})."
@@ -81,8 +77,8 @@ class Facets:
                 f"The figure would have {count:,} panels, above {MOST_PANELS}: {largest!r} has "
                 f"{len(self.levels[largest]):,} labels. Select some of them first."
             )
-        if wrap is not None and (self.row is not None or not (isinstance(wrap, int) and wrap > 0)):
-            raise InputError("col_wrap is a number of columns, and does not combine with row.")
+        if wrap is not None and self.row is not None:
+            raise InputError("col_wrap does not combine with row. Leave one of them out.")
         if self.col is None or self.row is not None:
             return self
         wrap = wrap or {4: 2, 5: 3, 6: 3, 9: 3}.get(count, 4)
@@ -91,6 +87,12 @@ class Facets:
     @property
     def dims(self) -> list[Hashable]:
         return [dim for dim in (self.row, self.col) if dim is not None]
+
+    @property
+    def common(self) -> dict[Hashable, Any]:
+        """The labels that hold for the whole figure, and that the legend does not give."""
+        shown = (*self.dims, self.hue)
+        return {dim: x[0] for dim, x in self.levels.items() if len(x) == 1 and dim not in shown}
 
     @property
     def panels(self) -> list[dict[Hashable, Any]]:
@@ -106,7 +108,8 @@ class Facets:
         panels = self.panels
         width = (3.8 if len(panels) == 1 else 3.3) * mpl.rcParams["font.size"] / 10
         grid = Grid(
-            pd.DataFrame(panels),
+            # seaborn's methods, such as refline(), skip a panel that has no data.
+            pd.DataFrame(panels).assign(_panel=0),
             row=self.row,
             col=self.col,
             row_order=self.levels.get(self.row),

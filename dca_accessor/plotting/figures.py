@@ -10,17 +10,19 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..messages import InputError, require_choice
-from ..schema import DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL
+from ..schema import LONG_NAMES, PER_MODEL, TREAT_ALL, TREAT_NONE
 from ..summaries.tables import require_per
 from ..summaries.uncertainty import compare, interval
 from ..summaries.views import at_thresholds, checked, has_replicates, labels, user_models, with_dims
-from ..summaries.words import people, percent
+from ..summaries.words import in_sentence, people, percent
+from .curves import Curve
 from .engine import Chart, draw
-from .horizontal import smoothed, threshold_scale, time_scale
-from .lines import Curve, Look, Looks
+from .horizontal import threshold_scale, time_scale
+from .looks import Look, Looks
 from .options import Options
-from .scales import Limits, Scale, benefit, finite, from_zero, heights, padded, share
+from .scales import Limits, Scale, benefit, finite, from_zero, gain, heights, padded, share
 
+X = Literal["threshold", "horizon", "landmark"] | None
 XAxis = Literal["percent", "odds", "preference"] | tuple[str, str]
 
 _BENEFITS = ("net_benefit", "standardized_net_benefit", "interventions_avoided")
@@ -32,14 +34,13 @@ def plot(
     /,
     y: str = "net_benefit",
     *,
-    x: Literal["threshold", "horizon", "landmark"] = "threshold",
+    x: X = None,
     hue: str | None = "model",
     col: str | None = None,
     row: str | None = None,
     col_wrap: int | None = None,
     ax: Axes | None = None,
     xaxis: XAxis = "percent",
-    smooth: bool | float = False,
     **options: Any,
 ) -> sns.FacetGrid | Axes:
     """Draw decision curves, or any other measure, with bands where there are replicates.
@@ -51,15 +52,12 @@ def plot(
     y
         Any variable that has a ``model`` dimension.
     x
-        ``"threshold"``; or ``"horizon"`` or ``"landmark"``, once a threshold is selected.
+        ``"threshold"`` by default; or ``"horizon"`` or ``"landmark"``, at a selected threshold.
     hue, col, row, col_wrap, ax, **options
         Where each dimension goes, and the palette, size, limits and labels: see `Options`.
     xaxis
         ``"odds"`` adds the exchange rate to each tick. ``"preference"`` labels the ends of the axis
         in words, and a pair of strings gives your own.
-    smooth
-        Smooth the models' lines, over this share of the axis (``True`` is 0.1). The Dataset is not
-        changed.
 
     Returns
     -------
@@ -71,16 +69,11 @@ def plot(
     >>> [text.get_text() for text in grid.legend.get_texts()]
     ['Clinical', 'PGR', 'Treat all', 'Treat none']
     """
-    ds = checked(ds)
+    settings: Any = options | {"hue": hue, "col": col, "row": row, "col_wrap": col_wrap, "ax": ax}
+    ds, along = _along(checked(ds), x)
     require_choice(
         "y", y, [name for name in PER_MODEL if name in ds and "bin" not in ds[name].dims]
     )
-    require_choice(
-        "x", x, [dim for dim in ("threshold", "horizon", "landmark") if dim in ds.coords]
-    )
-    placed = {"col": col, "row": row, "col_wrap": col_wrap, "ax": ax}
-    settings: Any = options | placed | ({} if hue == "model" else {"hue": hue})
-    ds = with_dims(ds, "model", x).sortby(x)
     points = _estimates(ds if y in _BENEFITS else _without_defaults(ds), y, settings)
 
     scale = Scale(LONG_NAMES[y], benefit if y in _BENEFITS else from_zero)
@@ -88,12 +81,7 @@ def plot(
         scale = share(scale.label)
     elif y == "auc":
         scale = Scale(scale.label, lambda curves: padded(np.append(heights(curves), (0.5, 1))))
-    if smooth:
-        points, scale = (
-            _smooth(points, x, smooth),
-            replace(scale, label=f"{scale.label} (smoothed)"),
-        )
-    return draw(_against(ds, points, x, scale, xaxis, y in _BENEFITS), settings)
+    return draw(_against(ds, points, along, scale, xaxis, y in _BENEFITS), settings)
 
 
 def difference(
@@ -101,19 +89,20 @@ def difference(
     reference: str | None = None,
     *,
     measure: str = "net_benefit",
+    x: X = None,
     xaxis: XAxis = "percent",
     **options: Unpack[Options],
 ) -> sns.FacetGrid | Axes:
     """Draw each model's paired difference from a reference, with its band.
 
-    ``reference`` and ``measure`` are those of `compare`.
+    ``reference`` and ``measure`` are those of `compare`; ``x`` and ``xaxis`` those of `plot`.
 
     Examples
     --------
     >>> gbsg_curves.dca.plot.difference("Clinical").ax.get_ylabel().splitlines()
     ['Difference in net benefit', 'from Clinical']
     """
-    ds = with_dims(checked(ds, "threshold"), "model", "threshold").sortby("threshold")
+    ds, along = _along(checked(ds), x)
     others = [name for name in user_models(ds) if name != reference]
     if not others:
         raise InputError("There is no model to compare with the reference. Choose another one.")
@@ -125,11 +114,17 @@ def difference(
     points = (
         compare(source, reference, measure, level or 0.95).sel(model=others).rename(difference="y")
     )
-    label = f"Difference in {LONG_NAMES[measure].lower()}\nfrom {reference or 'the better default'}"
-    chart = _against(ds, points, "threshold", Scale(label, from_zero), xaxis, measure in _BENEFITS)
+    label = f"Difference in {in_sentence(measure)}\nfrom {reference or 'the better default'}"
+    scale = Scale(label, gain if measure in _BENEFITS else from_zero)
+    points = points.assign(ceiling=ds[measure].fillna(0).max(["model", along]))
+    chart = _against(ds, points, along, scale, xaxis, measure in _BENEFITS)
+    if reference == TREAT_ALL and measure == "net_benefit" and along == "threshold":
+        # Soon after the prevalence every gain has left the panel, and there is no more to see.
+        in_view = ((points["y"] <= points["ceiling"]) * ds["threshold"]).max(["model", along])
+        chart.points["reach"] = np.minimum(chart.points["reach"], in_view)
 
     def zero_line(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
-        ax.axhline(0, color="black", linewidth=0.9, zorder=1.9)
+        ax.axhline(0, **vars(looks.of({"model": TREAT_NONE})))
 
     return draw(replace(chart, decorate=zero_line), options)
 
@@ -174,7 +169,9 @@ def impact(
 def roc(ds: xr.Dataset, thresholds: Any = None, **options: Unpack[Options]) -> sns.FacetGrid | Axes:
     """Draw the ROC curve through the estimated thresholds, and mark a few of them.
 
-    ``thresholds`` are those to mark: by default 10%, 20% and 50%, if they were estimated.
+    ``thresholds`` are those to mark: by default up to three that split the people differently. A
+    dot shows each end of a long straight stretch, within which nothing was estimated. For a rare
+    outcome, estimate finer thresholds; for the AUC, use `performance`.
 
     Examples
     --------
@@ -183,33 +180,30 @@ def roc(ds: xr.Dataset, thresholds: Any = None, **options: Unpack[Options]) -> s
     """
     ds = _curves(ds)
     grid = labels(ds, "threshold")
-    if thresholds is None:
-        usual = [q for q in (0.1, 0.2, 0.5) if q in grid]
-        thresholds = usual if len(usual) > 1 else grid[:: -(-len(grid) // 3)]
-    marked = labels(at_thresholds(ds, thresholds), "threshold")
+    marked = (
+        _telling(ds) if thresholds is None else labels(at_thresholds(ds, thresholds), "threshold")
+    )
     if len(marked) > len(shapes := "o^sDvP"):
         raise InputError(f"thresholds: at most {len(shapes)} can be told apart. Mark fewer.")
-    marks = {
-        q: Look(linestyle="", marker=shape, markersize=6, zorder=4)
-        for q, shape in zip(marked, shapes, strict=False)
-    }
+    mark = Look(linestyle="", markersize=6, markerfacecolor="white", zorder=4)
+    marks = {q: replace(mark, marker=shape) for q, shape in zip(marked, shapes, strict=False)}
 
     def decorate(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
         _diagonal(ax, curves, looks)
         for curve in curves:
-            colour = looks.of(curve.labels).color
+            colour, long = (
+                looks.of(curve.labels).color,
+                np.hypot(np.diff(curve.x), np.diff(curve.y)) > 0.2,
+            )
+            ends = np.append(long, False) | np.append(False, long)
+            ax.scatter(curve.x[ends], curve.y[ends], s=12, color=colour, zorder=3)
             # A yes/no test is one point, whatever the threshold.
-            for q, mark in (
-                marks.items() if len(np.unique(curve.x + curve.y)) > 1 or len(grid) == 1 else ()
-            ):
-                style = vars(replace(mark, color=colour))
-                ax.plot(
-                    curve.x[grid.index(q)], curve.y[grid.index(q)], **style, markerfacecolor="white"
-                )
+            if len(grid) == 1 or not curve.isolated().any():
+                for q, look in marks.items():
+                    at = grid.index(q)
+                    ax.plot(curve.x[at], curve.y[at], **vars(replace(look, color=colour)))
 
-    entries = {f"Threshold {percent(q)}": mark.handle() for q, mark in marks.items()}
-    for handle in entries.values():
-        handle.set_markerfacecolor("white")
+    entries = {f"Threshold {percent(q)}": look for q, look in marks.items()}
     points = xr.Dataset({"x": 1 - ds["specificity"], "y": ds["sensitivity"]})
     x, y = share("1 − specificity"), share("Sensitivity")
     chart = Chart(
@@ -224,6 +218,15 @@ def roc(ds: xr.Dataset, thresholds: Any = None, **options: Unpack[Options]) -> s
         entries=entries,
     )
     return draw(chart, options)
+
+
+def _telling(ds: xr.Dataset) -> list[float]:
+    """Up to three thresholds, round ones if possible, at which some but not all are positive."""
+    rate = ds["positive_rate"].transpose("threshold", ...).values.reshape(ds.sizes["threshold"], -1)
+    grid = np.array(labels(ds, "threshold"))
+    splitting = grid[((rate > 0.01) & (rate < 0.99)).any(axis=1) & (grid > 0)].tolist()
+    usual = [q for q in (0.1, 0.2, 0.5) if q in splitting]
+    return usual if len(usual) > 1 else splitting[:: len(splitting) // 3 + 1]
 
 
 def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | Axes:
@@ -242,10 +245,8 @@ def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | A
         return padded(finite([np.zeros(1), heights(curves), *(curve.x for curve in curves)]), 0.03)
 
     x, y = (Scale(LONG_NAMES[name], square, percent) for name in ("predicted", "observed"))
-    entries = {"Perfect calibration": _DIAGONAL.handle()}
-    chart = Chart(
-        ds, points, "bin", x, y, aspect=1, discrete=True, decorate=_diagonal, entries=entries
-    )
+    entries = {"Perfect calibration": _DIAGONAL}
+    chart = Chart(ds, points, "bin", x, y, aspect=1, decorate=_diagonal, entries=entries)
     return draw(chart, options)
 
 
@@ -281,25 +282,26 @@ def _stacked(measures: dict[str, xr.Dataset]) -> xr.Dataset:
     )
 
 
-def _smooth(points: xr.Dataset, x: str, smooth: bool | float) -> xr.Dataset:
-    span = 0.1 if smooth is True else smooth
-    if x != "threshold" or not (isinstance(span, float) and 0 < span <= 1):
-        raise InputError("smooth is True or a share of the axis, such as 0.1, for x='threshold'.")
-    dims: Any = {"input_core_dims": [[x], [x], []], "output_core_dims": [[x]]}
-    lines = xr.apply_ufunc(smoothed, points[x], points, span, vectorize=True, **dims)
-    return lines.where(~points["model"].isin(list(DEFAULT_STRATEGIES)), points)
+def _along(ds: xr.Dataset, x: X) -> tuple[xr.Dataset, str]:
+    """The Dataset sorted along the dimension that curves run along, and its name."""
+    possible = [dim for dim in ("threshold", "horizon", "landmark") if dim in ds.coords]
+    if not possible:
+        raise InputError(
+            "There is no threshold or horizon to draw along. For the scores of performance(), use "
+            "plot.calibration() or table()."
+        )
+    along = x or possible[0]
+    require_choice("x", along, possible)
+    return with_dims(ds, "model", along).sortby(along), along
 
 
 def _against(
-    ds: xr.Dataset, points: xr.Dataset, x: str, y: Scale, xaxis: XAxis, benefits: bool
+    ds: xr.Dataset, points: xr.Dataset, along: str, y: Scale, xaxis: XAxis, benefits: bool
 ) -> Chart:
-    if x != "threshold":
-        scale, positions = time_scale(ds, x)
-        return Chart(ds, points.assign(x=positions), x, scale, y, discrete=True)
-    worth_showing = ds["net_benefit" if benefits else "positive_rate"] > 0
-    if benefits:
-        worth_showing = worth_showing.any("model")
-    else:
-        worth_showing = _without_defaults(worth_showing.to_dataset(name="any"))["any"].any("model")
-    scale = threshold_scale(ds, xaxis, worth_showing)
-    return Chart(ds, points.assign(x=ds["threshold"]), x, scale, y)
+    if along != "threshold":
+        scale, positions = time_scale(ds, along)
+        return Chart(ds, points.assign(x=positions), along, scale, y)
+    shown = ds["net_benefit"] if benefits else _without_defaults(ds)["positive_rate"]
+    reach = ((shown > 0) * ds["threshold"]).max(["model", "threshold"])
+    points = points.assign(x=ds["threshold"], reach=reach)
+    return Chart(ds, points, along, threshold_scale(ds, xaxis), y)

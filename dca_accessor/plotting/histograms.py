@@ -7,14 +7,15 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from ..messages import InputError, require_choice
+from ..messages import InputError, quoted, require_choice
 from ..summaries.words import percent
 from .facets import Facets
 from .layout import Canvas
-from .lines import COLOURS
-from .options import Options, require_known
+from .looks import COLOURS
+from .options import Options, require_valid
 from .scales import Scale, from_zero
 
+_NOT_HERE = ("hue", "col", "row", "col_wrap", "sharex", "sharey", "smooth", "markers")
 _LABELS = {"weight": "Censoring weight", "uncensored": "Chance of staying uncensored"}
 
 
@@ -34,7 +35,9 @@ def weights(
     >>> [ax.get_xlabel() for ax in weights(frame).axes.flat]
     ['Censoring weight', 'Chance of staying uncensored']
     """
-    require_known(options)
+    require_valid(options)
+    if unused := [name for name in _NOT_HERE if options.get(name)]:
+        raise InputError(f"weights() takes no {quoted(unused)}. For a subgroup, pass its rows.")
     if not isinstance(frame, pd.DataFrame) or not _LABELS.keys() <= set(frame.columns):
         raise InputError("Give the DataFrame from df.dca.censoring_weights().")
     if variable is not None:

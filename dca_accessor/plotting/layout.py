@@ -40,11 +40,12 @@ class Canvas:
         heading = ax.set_title(title, fontsize="medium")
         self._header = max(self._header, fit(heading, self._width + self._em))
         fit(
-            ax.set_ylabel(options.get("ylabel", y) * left, visible=True),
+            ax.set_ylabel((options.get("ylabel", y) or "") * left, visible=True),
             self._height + 2 * self._em,
         )
         footer = fit(
-            ax.set_xlabel(options.get("xlabel", x) * bottom, visible=True), self._width + self._em
+            ax.set_xlabel((options.get("xlabel", x) or "") * bottom, visible=True),
+            self._width + self._em,
         )
         if ends and bottom:
             footer += max(self._end(ax, f"← {ends[0]}", 0), self._end(ax, f"{ends[1]} →", 1))
@@ -60,7 +61,7 @@ class Canvas:
             ha=("left", "right")[side],
             va="top",
             fontsize="small",
-            color="0.3",
+            alpha=0.75,
             **PLAIN,
         )
         return fit(note, 0.47 * self._width)

@@ -1,5 +1,6 @@
 """What every figure lets the user set."""
 
+from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
 
 from matplotlib.axes import Axes
@@ -34,6 +35,9 @@ class Options(TypedDict, total=False):
         A panel's title, in place of its group and counts; or a heading over several panels.
     legend
         Whether to draw the legend.
+    smooth
+        Draw each model's line and band as a moving average over this share of the axis (``True``
+        is 0.1). The Dataset is not changed.
     level
         The confidence level of the bands, or ``None`` for no bands.
     """
@@ -51,15 +55,28 @@ class Options(TypedDict, total=False):
     sharey: bool | Literal["row", "col"]
     xlim: tuple[float, float]
     ylim: tuple[float, float]
-    xlabel: str
-    ylabel: str
+    xlabel: str | None
+    ylabel: str | None
     title: str
     legend: bool
+    smooth: bool | float
     level: float | None
 
 
-def require_known(options: Options) -> None:
+def require_valid(options: Options) -> None:
     for name in options.keys() - Options.__optional_keys__:
         raise InputError(
             f"{name} is not an option. {nearest(name, sorted(Options.__optional_keys__))}"
         )
+    span, wrap = options.get("smooth", False), options.get("col_wrap")
+    rules = {
+        "smooth": (isinstance(span, Real) and 0 <= span <= 1, "True, or a share of the axis"),
+        "markers": (isinstance(options.get("markers", True), bool), "True or False"),
+        "col_wrap": (
+            wrap is None or (isinstance(wrap, Integral) and wrap > 0),
+            "a number of columns",
+        ),
+    }
+    for name, (valid, wanted) in rules.items():
+        if not valid:
+            raise InputError(f"{name}={options.get(name)!r}: give {wanted}.")

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..messages import require_choice
+from ..messages import InputError, require_choice
 from ..schema import Array
 from ..summaries.words import percent
-from .lines import Curve
+from .curves import Curve
+from .options import Options
 
 Limits = tuple[float, float]
 
@@ -28,8 +29,17 @@ class Scale:
     #: Words for the two ends.
     ends: tuple[str, str] | None = None
 
+    def require_suits(self, argument: str, limits: Any) -> None:
+        if self.tick and max(limit or 0 for limit in limits or [0]) > 1.5:
+            raise InputError(
+                f"{argument}={limits!r}: give proportions, such as (0, 0.5) for 0–50%."
+            )
+
     def apply(self, axis: Axis) -> None:
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        # The number of ticks is settled now, so that the layout knows which labels to fit.
+        axis.set_major_locator(
+            MaxNLocator(int(np.clip(axis.get_tick_space(), 3, 7)), steps=[1, 2, 5, 10])
+        )
         if self.ticks is not None:
             axis.set_ticks(self.ticks)
         if (tick := self.tick) is not None:
@@ -62,14 +72,69 @@ def from_zero(curves: Sequence[Curve]) -> Limits:
 def benefit(curves: Sequence[Curve]) -> Limits:
     """A little below 0 to a little above the best curve, however far Treat all plunges."""
     top = heights(curves).max(initial=0)
-    # A model that does harm everywhere must still be seen.
-    bests = [y.max() for c in curves if not c.is_default and len(y := finite([c.y]))]
-    worst = min([0, *bests])
+    worst = _worst(curves)
     span = top - worst or 0.01
     return worst - (0.3 if worst else 0.12) * span, top + (0.06 if top else 0.3) * span
 
 
-def sharing(
+def gain(curves: Sequence[Curve]) -> Limits:
+    """Both sides of 0, but not so far that one strategy's plunge flattens all the rest."""
+    values, ceiling = (
+        np.append(heights(curves), 0),
+        finite([np.array([c.ceiling for c in curves])]).max(initial=0),
+    )
+    top = min(values.max(), ceiling or np.inf)
+    depth = max(top, ceiling / 4, -1.3 * _worst(curves))
+    return padded(np.array([max(values.min(), -depth), top]))
+
+
+def _worst(curves: Sequence[Curve]) -> float:
+    """The best point of the worst model, if below 0. One that always does harm must be seen."""
+    return min([0, *(y.max() for c in curves if not c.is_default and len(y := finite([c.y])))])
+
+
+def set_limits(
+    axes: list[Any],
+    panels: list[list[Curve]],
+    prevalences: list[Array],
+    scales: tuple[Scale, Scale],
+    columns: int,
+    options: Options,
+) -> None:
+    """x comes first, since only what lies within its limits decides those of y."""
+    for name, scale in zip("xy", scales, strict=True):
+        asked = options.get(f"share{name}")
+        for members in _sharing(f"share{name}", asked, scale, prevalences, columns):
+            leader, curves = axes[members[0]], [c for m in members for c in panels[m]]
+            axis, limits = getattr(leader, f"{name}axis"), scale.limits(curves)
+            scale.apply(axis)
+            if any(
+                ax.has_data()
+                for ax in getattr(leader, f"get_shared_{name}_axes")().get_siblings(leader)
+            ):
+                # What the user has drawn already, here or on a shared axis, stays in view.
+                limits = padded(np.append(limits, axis.get_view_interval()), 0)
+            elif not any(curve.drawn.any() for curve in curves):
+                axis.set_ticks([])
+            leader.set(**{f"{name}lim": limits})
+            leader.set(**{f"{name}lim": options.get(f"{name}lim")})
+            for member in members[1:]:
+                getattr(axes[member], f"share{name}")(leader)
+        views = [sorted(ax.get_xlim()) for ax in axes]
+        panels = [
+            [c.where((c.x >= low) & (c.x <= high)) for c in panel]
+            for panel, (low, high) in zip(panels, views, strict=True)
+        ]
+    for index, ax in enumerate(axes):
+        ax.set_autoscale_on(False)
+        if index % columns and ax.get_shared_y_axes().joined(ax, axes[index - 1]):
+            ax.tick_params(labelleft=False)
+        elif len(axes) > 1:
+            ax.tick_params(labelleft=True)
+        ax.tick_params(labelbottom=True)
+
+
+def _sharing(
     argument: str, asked: Any, scale: Scale, prevalences: Sequence[Array], columns: int
 ) -> list[list[int]]:
     """The sets of panels that share an axis."""

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..messages import InputError, require_choice
-from ..schema import TREAT_ALL
+from ..schema import DEFAULT_STRATEGIES, TREAT_ALL
 from .tables import require_per
 from .uncertainty import compare
 from .views import at_thresholds, checked, labels, selected, with_dims
@@ -36,7 +36,7 @@ def interpret(
     >>> test = pd.DataFrame({"ill": [1, 1, 0, 0, 0], "test": [1, 1, 1, 0, 0]})
     >>> print(test.dca.net_benefit("ill", "test").dca.interpret("test", 0.2))
     A threshold of 20% means accepting up to 4 unnecessary interventions to find one event. Per
-    1,000 people, “test” flags 400 who have the event and 200 who do not, and misses 0 who have it.
+    1,000 people, “test” flags 400 who have the event and 200 who do not, and misses 0 events.
     Compared with treating everyone, the estimated net gain is equivalent to 400 fewer unnecessary
     interventions per 1,000 people, with no change in the events found.
     """
@@ -46,6 +46,8 @@ def interpret(
     if np.ndim(threshold):
         raise InputError("threshold: give one number. For several, use ds.dca.table().")
     ds = at_thresholds(with_dims(ds, *selected(ds)), threshold).isel(threshold=0)
+    if reference is None and model in DEFAULT_STRATEGIES:
+        reference = next(name for name in DEFAULT_STRATEGIES if name != model)
     keep = [name for name in labels(ds, "model") if name in (model, reference)]
     ds = ds.sel(model=keep)
     point = xr.merge(
@@ -74,11 +76,13 @@ def _paragraph(point: xr.Dataset, model: str, per: int) -> str:
     if np.isnan(point["net_benefit"]):
         return f"The net benefit of {name} at a threshold of {percent(q)} cannot be estimated."
     tp, fp, fn = (point[cell].item() * per / point["total"].item() for cell in ("tp", "fp", "fn"))
-    missed = "" if np.isnan(fn) else f", and misses {rounded(fn)} who have it"
+    missed = "" if np.isnan(fn) else f", and misses {rounded(fn)} events"
+    flagged = (
+        f"{rounded(tp)} who have the event and {rounded(fp)} who do not" if tp + fp else "no one"
+    )
     sentences = [
         f"A threshold of {percent(q)} means {_exchange_rate(q)}.",
-        f"Per {people(per)}, {name} flags {rounded(tp)} who have the event and {rounded(fp)} who "
-        f"do not{missed}.",
+        f"Per {people(per)}, {name} flags {flagged}{missed}.",
         _comparison(point, per),
     ]
     return " ".join(sentences)
@@ -115,7 +119,8 @@ def _comparison(point: xr.Dataset, per: int) -> str:
 
     limits = ""
     if "lower" in point and point["lower"] < point["upper"]:
-        limits = f" (95% CI {amount(point['lower'].item())} to {amount(point['upper'].item())})"
+        ends = [point["lower"].item(), point["upper"].item()]
+        limits = f" (95% CI {' to '.join(map(amount, ends[::-1] if ends[1] <= 0 else ends))})"
     if difference == 0:
         return f"{opening}, there is no net difference in {unit} per {people(per)}{limits}."
     verdict = f"the estimated net {'gain' if difference > 0 else 'loss'} is"

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ..messages import InputError, quoted
-from ..schema import DEFAULT_STRATEGIES, spelled
+from ..schema import DEFAULT_STRATEGIES, MARGIN, spelled
 from .views import checked, has_replicates, labels, selected, user_models, with_dims
 from .words import duration, joined, percent, place, strategy, time_unit
 
@@ -100,7 +100,7 @@ def _outcome(ds: xr.Dataset) -> Iterator[str]:
     horizons = labels(ds, "horizon")
     spans = joined([duration(ds, horizon) for horizon in horizons])
     if not time_unit(ds) and not isinstance(horizons[0], np.timedelta64):
-        spans += f" (in the unit of {ds.attrs['time']})"
+        spans += f" (in the unit of the column “{ds.attrs['time']}”)"
     noun = "a horizon" if len(horizons) == 1 else "horizons"
     text = f"Events counted up to and including {noun} of {spans}"
     if "landmark" in ds.dims:
@@ -120,9 +120,10 @@ def _estimator(ds: xr.Dataset) -> Iterator[str]:
             "of the outcome within each."
         )
         return
+    model = ds.attrs["censoring"].replace("`", "")
     yield (
         "To allow for censoring, observed outcomes were weighted by the inverse probability of "
-        f"remaining uncensored, from {ds.attrs['censoring']}; at tied times, events came first."
+        f"remaining uncensored, from {model}; at tied times, events came first."
     )
     yield "This assumes that censoring is otherwise independent of outcome and predicted risk."
     if "max_weight" in ds.attrs:
@@ -138,7 +139,7 @@ def _design(ds: xr.Dataset) -> Iterator[str]:
     if queries := _recorded(ds, "queries"):
         meant = [f"{name} ({queries.get(name, 'everyone')})" for name in labels(ds, "subgroup")]
         yield f"Estimates were made separately for {joined(meant)}."
-    elif by := _recorded(ds, "by"):
+    elif by := [dim for dim in _recorded(ds, "by") if labels(ds, dim) != [MARGIN]]:
         yield f"Estimates were made separately by {joined(by)}."
 
 
@@ -160,7 +161,8 @@ def _models(ds: xr.Dataset) -> Iterator[str]:
             when = f" at {joined([duration(ds, h) for h in here])}" if some else ""
             yield (
                 f"{strategy(name)}{when} was fitted to the whole cohort "
-                f"({estimator or 'logistic regression'} on {formula}) and {scored}."
+                f"({estimator or 'logistic regression'} on {formula.replace('`', '')}) "
+                f"and {scored}."
             )
         if origin["shared"]:
             yield f"The same risks from {strategy(name)} served each definition of the event."
@@ -171,7 +173,7 @@ def _models(ds: xr.Dataset) -> Iterator[str]:
 
 def _counts(ds: xr.Dataset) -> Iterator[str]:
     words = {"n_events": "had the event", "n_competing": "had a competing event"}
-    words["n_censored"] = "were censored before the horizon"
+    words["n_censored"] = "had follow-up censored before the horizon"
     counts = ds[
         ["n", *(name for name in words if name in ds and (name == "n_events" or ds[name].any()))]
     ]

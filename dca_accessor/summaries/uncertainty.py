@@ -9,6 +9,7 @@ from ..measures import gap, treat_all
 from ..messages import InputError, counted, warn
 from ..schema import LONG_NAMES, REPLICATES, TREAT_ALL, TREAT_NONE, Array
 from .views import checked, has_replicates, require_measure, user_models, values, with_dims
+from .words import in_sentence
 
 _LOWER_IS_BETTER = ("fp", "fn", "lr_negative", "brier")
 
@@ -100,7 +101,7 @@ def compare(
             advantage = gap(abs(other - 1), abs(own - 1))
         share = (advantage > 0).sum("replicate") / advantage.count("replicate").clip(min=1)
         variables["probability_better"] = share.where(variables["lower"].notnull())
-    result = _described(variables, f"Difference in {LONG_NAMES[measure].lower()}", level=level)
+    result = _described(variables, f"Difference in {in_sentence(measure)}", level=level)
     chosen = reference or xr.where(all_is_better(ds), TREAT_ALL, TREAT_NONE)
     return result.assign_coords(reference=chosen)
 

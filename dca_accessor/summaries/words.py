@@ -1,13 +1,15 @@
 """Labels and numbers in words, for tables, sentences and figures."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..schema import LONG_NAMES, TREAT_ALL, TREAT_NONE, spelled
+from ..schema import LONG_NAMES, MARGIN, TREAT_ALL, TREAT_NONE, spelled
 
+_UNITS = ("hours", "days", "weeks", "months", "years")
 _SETTINGS = ("horizon", "landmark", "threshold")
 
 
@@ -42,15 +44,21 @@ def joined(items: Sequence[Any], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
+def in_sentence(measure: str) -> str:
+    name = LONG_NAMES[measure]
+    return name if measure in ("auc", "brier") else name[0].lower() + name[1:]
+
+
 def strategy(name: Any) -> str:
     """A model's name in a sentence, in quotes so that its own words are not read as ours."""
     return {TREAT_ALL: "treating everyone", TREAT_NONE: "treating no one"}.get(name, f"“{name}”")
 
 
 def time_unit(ds: xr.Dataset) -> str | None:
-    """The unit of time, if the follow-up column is named after one."""
-    name = str(ds.attrs.get("time")).lower()
-    return name if name in ("hours", "days", "weeks", "months", "years") else None
+    """The unit of time, if the follow-up column has one in its name."""
+    words = re.findall(r"[a-z]+", str(ds.attrs.get("time")).lower())
+    units = {f"{word.removesuffix('s')}s" for word in words} & set(_UNITS)
+    return units.pop() if len(units) == 1 else None
 
 
 def duration(ds: xr.Dataset, value: Any) -> str:
@@ -79,7 +87,7 @@ def place(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
         elif dim in _SETTINGS:
             settings.append(f"{dim} {text}")
         else:
-            subgroups.append(f"{dim} = {text}")
+            subgroups.append(f"any {dim}" if text == MARGIN else f"{dim} = {text}")
     return ", ".join(named + subgroups + settings)
 
 

@@ -98,8 +98,23 @@ def test_a_table_of_predictions_may_hold_rows_after_follow_up_ended(stacked):
     )
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"years": lambda f: f.years - f.landmark},
+        {"status": lambda f: f.status.where(f.landmark == 4, "censored")},
+    ],
+    ids=["follow-up counted from the landmark", "status on the last row only"],
+)
+def test_follow_up_that_varies_within_a_person_is_refused(stacked, change):
+    with pytest.raises(InputError, match="varies within a person"):
+        stacked.assign(**change).dca.net_benefit(
+            "status", "risk", landmark="landmark", id="id", **CALL
+        )
+
+
 def test_a_person_twice_at_one_landmark_is_refused(stacked):
-    with pytest.raises(InputError, match="more than once at one landmark: 1"):
+    with pytest.raises(InputError, match="more than once at one landmark, for 1 id: 1"):
         pd.concat([stacked, stacked[:1]]).dca.net_benefit(
             "status", "risk", landmark="landmark", id="id", **CALL
         )

@@ -77,6 +77,9 @@ def test_any_dimension_can_be_the_hue(opening):
 def test_the_defaults_stand_in_each_models_panel(validation):
     grid = validation.dca.plot(col="model")
     assert grid.axes.shape == (3, 2)
+    assert (
+        lines(grid.axes[0, 1])["PGR"].get_color() != lines(grid.axes[0, 0])["Clinical"].get_color()
+    )
     assert set(lines(grid.axes[0, 1])) == {"PGR", "Treat all", "Treat none"}
 
 
@@ -101,10 +104,48 @@ def test_smoothing_touches_only_the_models_lines():
     before = ds.copy(deep=True)
     drawn, raw = lines(ds.dca.plot(smooth=True).ax), ds.net_benefit.values
     smooth = drawn["calibrated"].get_ydata()
-    assert np.diff(smooth, 2).std() < np.diff(raw[0], 2).std() / 5
+    assert np.diff(smooth, 2).std() < np.diff(raw[0], 2).std() / 2
     assert abs(smooth - raw[0]).max() < 0.01
     np.testing.assert_array_equal(drawn["Treat all"].get_ydata(), raw[1])
     assert ds.identical(before)
+
+
+@pytest.mark.parametrize("measure", ["net_benefit", "interventions_avoided", "ppv"])
+def test_smoothing_invents_nothing_where_a_curve_is_steep(measure):
+    for ds in (unequal().sel(rare=True), biopsies("test")):
+        raw = ds[measure][0].values
+        smooth = ds.dca.plot(measure, smooth=True).ax.lines[0].get_ydata()
+        np.testing.assert_allclose(smooth[:4], raw[:4], rtol=0.02)
+        assert np.nanmax(smooth) <= np.nanmax(raw) + 1e-12
+
+
+def test_a_plunge_does_not_set_the_axis_of_a_difference():
+    ds = biopsies(["calibrated", "test"])
+    for reference in (None, "Treat all"):
+        assert np.abs(ds.dca.plot.difference(reference).ax.get_ylim()).max() < 1.2 * ds.prevalence
+
+
+def test_seaborns_methods_work_on_a_single_panel():
+    assert len(biopsies().dca.plot().refline(x=0.2).ax.lines) == 4
+
+
+def test_drawing_on_shared_axes_keeps_what_is_there_in_view(validation):
+    left, right = plt.subplots(1, 2, sharey=True)[1]
+    validation.sel(horizon=5).dca.plot(ax=left)
+    validation.sel(horizon=1).dca.plot(ax=right, xlabel=None)
+    assert left.get_ylim()[1] > validation.prevalence.max()
+
+
+def test_a_calibration_line_runs_across_bins_that_ties_left_empty():
+    scores = BIOPSY.dca.performance("cancer", {"points": BIOPSY.calibrated.round(1)})
+    x = scores.dca.plot.calibration().ax.lines[0].get_xdata()
+    assert len(x) < 10
+    np.testing.assert_array_equal(x, scores.predicted[0].dropna("bin"))
+
+
+def test_treat_none_shows_on_a_dark_theme():
+    with plt.style.context("dark_background"):
+        assert lines(biopsies().dca.plot().ax)["Treat none"].get_color() == "white"
 
 
 def test_each_figure_draws_its_own_numbers(validation, gbsg):
@@ -175,9 +216,12 @@ def test_options_and_themes_apply_and_no_global_style_changes(validation):
     [
         ({}, r"no place for 'sex'.*ds.sel\(\{'sex': 'F'\}\)"),
         ({"col": "sx"}, "Did you mean 'sex'"),
-        ({"hue": "sex", "col": "sex"}, "given twice"),
+        ({"row": "sex", "col": "sex"}, "given twice"),
         ({"y": "auc"}, "not available"),
         ({"x": "horizon"}, "Select a threshold"),
+        ({"hue": "sex", "xlim": (0, 50)}, "give proportions"),
+        ({"hue": "sex", "col_wrap": 2}, "col_wrap leaves no row"),
+        ({"markers": ["x"]}, "True or False"),
         ({"colour": "red"}, "not an option"),
         ({"hue": "sex", "palette": {"F": "red"}}, "no colour for 'M'"),
     ],
