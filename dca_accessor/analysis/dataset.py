@@ -52,18 +52,16 @@ def _record(study: Study) -> dict[str, Any]:
     }
     columns = {name: getattr(a, name) for name in ("outcome", "time", "landmark", "weights")}
     columns["cluster"] = a.id if a.cluster is None and cohort.landmarks else a.cluster
+    queries = {str(k): v for k, v in a.by.items()} if cohort.subgroups.queries else None
+    models = {model.name: _origin(model, cohort.horizons) for model in cohort.models}
     record = {
         "format_version": FORMAT_VERSION,
         "software": f"dca-accessor {VERSION}",
         **{name: str(column) for name, column in columns.items() if column is not None},
         "definitions": json.dumps(definitions),
-        "models": json.dumps(
-            {model.name: _origin(model, cohort.horizons) for model in cohort.models}
-        ),
+        "models": json.dumps(models),
         "by": json.dumps(list(cohort.subgroups.sizes(a.margins))),
-        "queries": json.dumps({str(k): v for k, v in a.by.items()})
-        if cohort.subgroups.queries
-        else None,
+        "queries": json.dumps(queries) if queries else None,
         "estimator": a.estimator,
         "censoring": str(cohort.censoring.model) if cohort.horizons else None,
         "max_weight": a.max_weight,

@@ -21,7 +21,8 @@ from ..inputs.cohort import read_cohort, read_horizons, require_rows, targets_of
 from ..inputs.groups import Subgroups, query_columns
 from ..inputs.models import named_sources, read_models, source_for
 from ..inputs.outcomes import events, read_status
-from ..inputs.reader import WEIGHT, Reader
+from ..inputs.ranges import WEIGHT
+from ..inputs.reader import Reader
 from ..inputs.times import read_times, rounding, since
 from ..inputs.values import as_list
 from ..messages import InputError

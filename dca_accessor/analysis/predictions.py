@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..inputs.models import Markers, Model, Target, is_classifier
 from ..messages import InputError
-from ..risks.fitted import predict
+from ..risks.direction import runs_backwards
+from ..risks.fitted import Request, predict
 from ..risks.markers import fit_risks
 from ..schema import Array
 from .findings import Findings
@@ -26,28 +28,21 @@ class Predictions:
         if isinstance(source, np.ndarray):
             risks = source[study.positions]
         else:
-            # Only a classifier's risks can differ between the definitions of one horizon.
-            event = problem.definition.event
-            key = problem.horizon, is_classifier(source) and event
-            if self._latest.get(model.name, (None,))[0] != key:
-                frame = study.cohort.frame.iloc[study.cohort.rows]
-                predicted = predict(
-                    model.name,
-                    source,
-                    frame,
-                    problem.horizon,
-                    problem.label,
-                    event,
-                    study.arguments.outcome,
-                )
-                self._latest[model.name] = key, predicted
-            risks = self._latest[model.name][1][study.rows]
+            risks = self._predicted(model.name, source, problem)[study.rows]
         frequency = study.cohort.frequency
-        if _runs_backwards(
-            risks, problem.case, None if frequency is None else frequency[study.rows]
-        ):
+        people = None if frequency is None else frequency[study.rows]
+        if runs_backwards(risks, problem.case, people):
             self._findings.add("backwards", repr(model.name))
         return risks
+
+    def _predicted(self, name: str, source: Any, problem: Problem) -> Array:
+        cohort, event = self._study.cohort, problem.definition.event
+        # Only a classifier's risks can differ between the definitions of one horizon.
+        key = problem.horizon, is_classifier(source) and event
+        if name not in self._latest or self._latest[name][0] != key:
+            request = Request(self._study.arguments.outcome, event, problem.horizon, problem.label)
+            self._latest[name] = key, predict(name, source, cohort.frame.iloc[cohort.rows], request)
+        return self._latest[name][1]
 
     @cached_property
     def _whole(self) -> tuple[Study, dict[Target, Problem]]:
@@ -81,23 +76,3 @@ class Predictions:
                 f"cannot be estimated at horizon {problem.label}. Choose an earlier horizon."
             )
         return np.nan_to_num(risks)
-
-
-def _runs_backwards(risks: Array, case: Array, frequency: Array | None) -> bool:
-    """Whether cases have lower risks than the cohort, by more than chance and by a clear margin."""
-    if frequency is None:
-        # A few hundred of each class settle this as well as a million would.
-        events = int(np.count_nonzero(case))
-        step = min(events, len(case) - events) // 500 + 1
-        risks, case = risks[::step], case[::step]
-    people = np.ones(len(risks)) if frequency is None else frequency.astype(float)
-    cases = people * case
-    n, m = people.sum(), cases.sum()
-    if not 0 < m < n:
-        return False
-    centred = risks - people @ risks / n
-    shortfall = -(cases @ centred) * n / (m * (n - m))
-    if shortfall <= 1e-6:
-        return False
-    spread = np.sqrt(people @ centred**2 / n)
-    return bool(shortfall > spread * max(0.2, 3.5 * np.sqrt(1 / m + 1 / (n - m))))

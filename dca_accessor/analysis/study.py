@@ -10,24 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimators.cox import CoxCensoring
 from ..estimators.kaplan_meier import FollowUp
 from ..estimators.partition import Partition, is_unit
 from ..estimators.weighting import (
-    CensoringModel,
     InverseProbability,
     Weights,
-    where_censored,
     without_censoring,
 )
 from ..inputs.arguments import Arguments
-from ..inputs.censoring import Lifelines
 from ..inputs.cohort import Cohort
 from ..inputs.groups import Dimension, Groups
 from ..inputs.models import Target
 from ..inputs.outcomes import Definition
-from ..risks.survival import lifelines_censoring
 from ..schema import Array, spelled
+from .censoring import GroupModels
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,6 @@ class Study:
         self.unweighted = is_unit(cohort.weights)
         shape = len(self.groups.codes), 1
         self.base = np.broadcast_to(1.0, shape) if self.unweighted else cohort.weights[self.rows]
-        self._designs: dict[int, Array] = {}
 
     def status_in(self, codes: list[Any]) -> Array:
         return self.cohort.outcome.status.isin(codes)[self.rows]
@@ -118,53 +113,18 @@ class Study:
             lost: FollowUp(time, self.status_in(list(lost)), strata, horizons[-1])
             for lost in {frozenset(definition.censored) for definition in definitions}
         }
+        censoring = GroupModels(cohort.censoring, self.groups, self.base, self.frame_rows)
         labels = cohort.horizons.labels
         given = pd.TimedeltaIndex(labels) if cohort.horizons.timedelta else labels.tolist()
         for (horizon, label), definition in product(zip(horizons, given, strict=True), definitions):
             follow_up = follow_ups[frozenset(definition.censored)]
-            models = self._censoring_models(follow_up, horizon, definition)
+            models = censoring(follow_up, horizon, definition.name)
             cap = self.arguments.max_weight
             weigh = InverseProbability(follow_up, horizon, self.groups, models, cap)
             case = self.status_in(definition.event) & (time <= horizon)
             yield Problem(horizon, label, definition, case, weigh, follow_up)
 
-    def _censoring_models(
-        self, follow_up: FollowUp, horizon: float, definition: Definition
-    ) -> list[CensoringModel | None]:
-        """Each group's own censoring model. Where there is none, Kaplan–Meier serves."""
-        censoring = self.cohort.censoring
-        if censoring.known:
-            known = censoring.known[horizon, definition.name][self.positions].astype(float)
-            return [_held_fixed(known[rows]) for rows in self.groups.parts]
-        if censoring.covariates is None:
-            return []
-        models: list[CensoringModel | None] = []
-        for group, rows in enumerate(self.groups.parts):
-            time, base = follow_up.time[rows], self.base[rows, 0]
-            lost = follow_up.censored[rows] & (time < horizon)
-            if base @ lost == 0:
-                models.append(None)
-                continue
-            design = self._censoring_design(group)
-            if isinstance(censoring.model, Lifelines):
-                model = lifelines_censoring(censoring.model.fitter, design, time, lost, horizon)
-            else:
-                model = CoxCensoring(design, time, lost, base)
-            models.append(where_censored(model, lost))
-        return models
-
-    def _censoring_design(self, group: int) -> Array:
-        covariates = self.cohort.censoring.covariates
-        assert covariates is not None
-        if group not in self._designs:
-            self._designs[group] = covariates.design(self.frame_rows(group)).to_numpy()
-        return self._designs[group]
-
     def frame_rows(self, group: int) -> Array:
         """Where a group's rows stand in the frame."""
         rows = self.groups.parts[group]
         return rows if isinstance(self.positions, slice) else self.positions[rows]
-
-
-def _held_fixed(known: Array) -> CensoringModel:
-    return lambda weights: (known, known)

@@ -93,3 +93,7 @@ def where_censored(model: CensoringModel, lost: Array) -> CensoringModel:
     """Make a regression give its limit, G = 1, under weights that leave no censoring to fit."""
     ones = np.ones(len(lost))
     return lambda weights: model(weights) if weights @ lost > 0 else (ones, ones)
+
+
+def held_fixed(known: Array) -> CensoringModel:
+    return lambda weights: (known, known)

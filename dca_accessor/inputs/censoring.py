@@ -14,7 +14,8 @@ from .formulas import Covariates
 from .labels import Labels
 from .models import Target, filled, is_regression
 from .outcomes import Definition
-from .reader import PROBABILITY, Reader
+from .ranges import PROBABILITY
+from .reader import Reader
 from .values import as_list
 
 

@@ -15,7 +15,8 @@ from .labels import Labels
 from .models import Model, read_models
 from .outcomes import Outcome, read_outcome
 from .people import require_constant, require_once
-from .reader import WEIGHT, Reader
+from .ranges import WEIGHT
+from .reader import Reader
 from .times import Moments, is_after, read_moments, read_times, rounding, since
 
 

@@ -13,7 +13,8 @@ import pandas as pd
 from ..messages import InputError, counted, quoted
 from ..schema import Array
 from .labels import Labels
-from .reader import FINITE, Reader
+from .ranges import FINITE
+from .reader import Reader
 from .values import is_truth, resembles_number
 
 _QUOTED = re.compile(r"""`([^`]+)`|\bQ\(['"](.+?)['"]\)""")

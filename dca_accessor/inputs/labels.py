@@ -51,9 +51,7 @@ class Labels:
         if size <= 8:
             occurs = [(self.codes == code).any() for code in range(size)]
         else:
-            occurs = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=size + 1)[
-                1:
-            ].tolist()
+            occurs = self._counts().tolist()
         kept = [value for value, keep in zip(self.values, occurs, strict=True) if keep]
         return self.arranged(self.values, kept)
 
@@ -68,10 +66,12 @@ class Labels:
 
     def described(self, wanted: Collection[Any], frequency: Array | None = None) -> str:
         """Some of the values, each with the number of rows that have it."""
-        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), frequency)[1:]
-        chosen = set(wanted)
-        pairs = zip(self.values, counts, strict=True)
+        chosen, pairs = set(wanted), zip(self.values, self._counts(frequency), strict=True)
         return listing(f"{value!r} ({counted(count)})" for value, count in pairs if value in chosen)
+
+    def _counts(self, frequency: Array | None = None) -> Array:
+        shifted = np.add(self.codes, 1, dtype=np.intp)
+        return np.bincount(shifted, frequency, len(self.values) + 1)[1:]
 
 
 def numeric(column: pd.Series) -> Array | None:
@@ -99,11 +99,9 @@ def _whole_numbers(column: pd.Series) -> Labels | None:
     if not (high - low < 2**15 - 1 and abs(low) < 2**15):
         return None
     low, high = int(low), int(high)
-    shifted = values - values.dtype.type(low) if low and values.itemsize > 2 else values
-    if low and shifted is values:
-        shifted = values.astype(np.float32) - low
-    codes = shifted.astype(np.min_scalar_type(low - high - 2))
     if values.dtype.kind == "f" and not (np.floor(values) == values).all():
         return None
+    shifted = values.astype(np.int32) - low if low else values
+    codes = shifted.astype(np.min_scalar_type(low - high - 2))
     labels = Labels(codes, list(range(low, high + 1)))
     return labels if high - low < 2 else labels.observed()

@@ -10,7 +10,8 @@ import pandas as pd
 from ..messages import InputError, quoted
 from ..schema import DEFAULT_STRATEGIES, Array, spelled
 from .formulas import Covariates
-from .reader import RISK, Reader
+from .ranges import RISK
+from .reader import Reader
 from .times import as_days, decimal, is_number
 from .values import as_list
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,43 +10,8 @@ import pandas as pd
 from ..messages import InputError, bulleted, counted, nearest, quoted, require_choice
 from ..schema import Array, spelled
 from .labels import Labels, numeric
+from .ranges import Range
 from .values import DATES, advice, folded, number, plain_number
-
-_LARGEST = np.finfo(float).max.item()
-
-
-@dataclass(frozen=True)
-class Range:
-    """The numbers that a column may hold."""
-
-    low: float
-    high: float
-    fault: str
-    fix: str
-    percent: bool = False
-    duration: bool = False
-    predictor: bool = False
-
-    def surely_holds(self, values: Array) -> bool:
-        """One pass for the usual case. As unsigned integers, NaN and negatives come out top."""
-        top = values.view(f"u{values.itemsize}").max(initial=0).view(values.dtype)
-        return not np.signbit(top) and float(top) <= self.high
-
-
-FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", predictor=True)
-TIME = Range(
-    0, _LARGEST, "negative or infinite", "Follow-up counts from 0: check them.", duration=True
-)
-MOMENT = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", duration=True)
-WEIGHT = Range(0, _LARGEST, "negative or infinite", "A weight must be finite and at least 0.")
-PROBABILITY = Range(0, 1, "outside [0, 1]", "If they are percentages, divide by 100.", percent=True)
-RISK = Range(
-    0,
-    1,
-    "outside [0, 1]",
-    "If they are percentages, divide by 100; if this is a raw marker, use Fit.",
-    percent=True,
-)
 
 
 class Reader:

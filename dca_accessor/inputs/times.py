@@ -8,7 +8,8 @@ import numpy as np
 
 from ..messages import InputError
 from ..schema import Array
-from .reader import MOMENT, TIME, Reader, is_duration
+from .ranges import MOMENT, TIME
+from .reader import Reader, is_duration
 from .values import as_list
 
 

@@ -1,7 +1,8 @@
 """A Dataset to figures. Nothing here estimates, calls ``show()`` or changes the global style."""
 
 from ..forwarding import Accessor, method
-from .figures import accuracy, calibration, difference, impact, plot, roc
+from .diagonals import calibration, roc
+from .figures import accuracy, difference, impact, plot
 from .histograms import weights
 from .options import Options
 

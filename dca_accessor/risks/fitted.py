@@ -1,13 +1,15 @@
 """Risks from a model that the user has fitted, or from their function."""
 
 import inspect
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..inputs.models import aligned, is_classifier, is_survival_model
-from ..inputs.reader import RISK, Reader
+from ..inputs.ranges import RISK
+from ..inputs.reader import Reader
 from ..inputs.values import canonical
 from ..messages import InputError, counted, quoted
 from ..schema import Array
@@ -15,23 +17,25 @@ from .predictors import for_scikit_learn
 from .survival import survival_risk
 
 
-def predict(
-    name: str,
-    model: Any,
-    frame: pd.DataFrame,
-    horizon: float | None,
-    label: Any,
-    event: list[Any],
-    outcome: Any,
-) -> Array:
-    """One checked risk per row. A function gets the horizon as the user gave it, ``label``."""
+@dataclass(frozen=True)
+class Request:
+    """The risk that is wanted of a model."""
+
+    outcome: Any  # the status column
+    event: list[Any]
+    horizon: float | None
+    label: Any  # the horizon as the user gave it, which is what their function gets
+
+
+def predict(name: str, model: Any, frame: pd.DataFrame, request: Request) -> Array:
+    """One checked risk per row."""
     argument = f"models[{name!r}]"
     if is_survival_model(model) or is_classifier(model):
         try:
             if is_classifier(model):
-                risks = _class_risk(argument, model, frame, event, outcome)
+                risks = _class_risk(argument, model, frame, request)
             else:
-                risks = survival_risk(argument, model, frame, horizon)
+                risks = survival_risk(argument, model, frame, request.horizon)
         except InputError:
             raise
         except Exception as error:
@@ -43,7 +47,7 @@ def predict(
                 f"of the same kind.{hint}"
             ) from error
     else:
-        risks = _call(argument, model, frame, () if horizon is None else (label,))
+        risks = _call(argument, model, frame, () if request.horizon is None else (request.label,))
 
     reader = Reader(frame)
     values = reader.parse(
@@ -58,9 +62,8 @@ def predict(
     return values
 
 
-def _class_risk(
-    argument: str, model: Any, frame: pd.DataFrame, event: list[Any], outcome: Any
-) -> Array:
+def _class_risk(argument: str, model: Any, frame: pd.DataFrame, request: Request) -> Array:
+    event, status = request.event, frame[request.outcome]
     if not hasattr(model, "classes_"):
         raise InputError(f"{argument}: this classifier is not fitted. Fit it first, or use Fit.")
     if not hasattr(model, "feature_names_in_"):
@@ -71,7 +74,7 @@ def _class_risk(
     classes = [canonical(label) for label in model.classes_]
     wanted = [place for place, label in enumerate(classes) if label in event]
     # Classes that are not the outcome's own codes answer "is this the event?".
-    recoded = len(wanted) != 1 or model.classes_.dtype.kind == "b" != frame[outcome].dtype.kind
+    recoded = len(wanted) != 1 or model.classes_.dtype.kind == "b" != status.dtype.kind
     if set(classes) == {0, 1} and recoded:
         wanted = [classes.index(1)]
     if not 0 < len(wanted) < len(classes):

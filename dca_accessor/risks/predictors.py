@@ -12,7 +12,8 @@ import pandas as pd
 
 from ..inputs.formulas import plain, term_variables
 from ..inputs.labels import Labels
-from ..inputs.reader import FINITE, Reader
+from ..inputs.ranges import FINITE
+from ..inputs.reader import Reader
 from ..inputs.values import as_list, canonical
 from ..messages import quoted
 

@@ -1,0 +1,43 @@
+"""The numbers that each kind of column may hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..schema import Array
+
+_LARGEST = np.finfo(float).max.item()
+
+
+@dataclass(frozen=True)
+class Range:
+    """Its limits, what to say of a value beyond them, and which other spellings it accepts."""
+
+    low: float
+    high: float
+    fault: str
+    fix: str
+    percent: bool = False
+    duration: bool = False
+    predictor: bool = False
+
+    def surely_holds(self, values: Array) -> bool:
+        """One pass for the usual case. As unsigned integers, NaN and negatives come out top."""
+        top = values.view(f"u{values.itemsize}").max(initial=0).view(values.dtype)
+        return not np.signbit(top) and float(top) <= self.high
+
+
+FINITE = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", predictor=True)
+TIME = Range(
+    0, _LARGEST, "negative or infinite", "Follow-up counts from 0: check them.", duration=True
+)
+MOMENT = Range(-_LARGEST, _LARGEST, "infinite", "Correct them.", duration=True)
+WEIGHT = Range(0, _LARGEST, "negative or infinite", "A weight must be finite and at least 0.")
+PROBABILITY = Range(0, 1, "outside [0, 1]", "If they are percentages, divide by 100.", percent=True)
+RISK = Range(
+    0,
+    1,
+    "outside [0, 1]",
+    "If they are percentages, divide by 100; if this is a raw marker, use Fit.",
+    percent=True,
+)
