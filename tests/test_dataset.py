@@ -148,7 +148,10 @@ def test_the_accessor_sees_later_changes_to_the_frame(biopsy):
 
 def test_importing_loads_no_heavy_library():
     heavy = "{'matplotlib', 'seaborn', 'lifelines', 'sklearn', 'formulaic', 'scipy.sparse'}"
-    code = f"import sys, dca_accessor; print({heavy} & set(sys.modules))"
+    code = (
+        "import sys, pandas, xarray; theirs = set(sys.modules); import dca_accessor; "
+        f"print({heavy} & set(sys.modules) - theirs)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

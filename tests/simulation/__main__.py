@@ -7,8 +7,8 @@ from tests.simulation import bias, coverage
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=1000)
-    parser.add_argument("--replicates", type=int, default=500)
+    parser.add_argument("--cohorts", type=int, default=2000)
+    parser.add_argument("--replicates", type=int, default=1000)
     size = vars(parser.parse_args())
     with ProcessPoolExecutor() as pool:
         jobs = [
