@@ -22,8 +22,6 @@ from .messages import InputError, nearest
 
 __all__ = ["net_benefit"]
 
-_FAN_IN = 4
-
 
 def net_benefit(
     frame: dd.DataFrame,
@@ -64,15 +62,14 @@ def net_benefit(
     arguments = Arguments.among(locals())
     grid, harms = read_thresholds(thresholds), read_harm(harm, list(named_sources(models)))
     merger = Merger(arguments, grid, dd.dispatch.concat)
-    if not all(isinstance(source, str) for source in merger.sources):
+    if not all(isinstance(source, str) for source in merger.sources(named_sources(models))):
         raise _unsupported("a model that is not a column")
 
     columns = merger.columns(frame._meta)
     partial = len(columns) < len(frame.columns)
     parts = [delayed(merger.reduce)(part, partial) for part in frame[columns].to_delayed()]
     while len(parts) > 1:
-        batches = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
-        parts = [delayed(merger.combine)(batch) for batch in batches]
+        parts = [delayed(merger.combine)(parts[i : i + 2]) for i in range(0, len(parts), 2)]
     findings = Findings()
     result = merger.curves(parts[0].compute(), harms, findings)
     result.attrs["thresholds"] = "default" if thresholds is None else "chosen"

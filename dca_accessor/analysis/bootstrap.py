@@ -12,7 +12,7 @@ from ..schema import Array
 from .study import Study
 
 #: About how many numbers a block's largest array holds. This bounds the working memory.
-BLOCK = 2**18
+BLOCK = 2**19
 
 #: Row weights (rows × replicates) and the replicates' numbers, to their estimates.
 Replicator = Callable[[Array, slice], Estimates]

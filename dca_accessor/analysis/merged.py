@@ -6,9 +6,9 @@ models would leave almost every row distinct.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,12 +31,14 @@ from .curves import decision_curves
 from .findings import Findings
 
 
-@dataclass(frozen=True)
-class Distinct:
-    """Rows that stand for many, with the count, weight and squared weight of those."""
+class Distinct(NamedTuple):
+    """Rows that stand for many, with the number of those and, if weighted, their Σw and Σw².
+
+    As a tuple, its size is known to Dask, which can then spill it to disk.
+    """
 
     rows: pd.DataFrame
-    sums: Array  # 3 × rows
+    sums: Array  # 1 or 3 × rows
     n_dropped: int
 
 
@@ -47,21 +49,22 @@ class Merger:
         self._horizons, self._models = read_horizons(arguments), named_sources(arguments.models)
         self._targets = targets_of(self._horizons, list(events(arguments.event)))
 
-    @property
-    def sources(self) -> list[Any]:
-        models = self._models.items()
-        return [source_for(name, given, at) for name, given in models for at in self._targets]
+    def sources(self, names: Iterable[str]) -> list[Any]:
+        return [source_for(name, self._models[name], at) for name in names for at in self._targets]
 
     def columns(self, empty: pd.DataFrame) -> list[Any]:
         """The columns that the call uses. Any that the frame lacks are reported here."""
         self._keys(empty, list(self._models))
+        return self._columns(empty, self._models)
+
+    def _columns(self, frame: pd.DataFrame, names: Iterable[str]) -> list[Any]:
         a = self._arguments
         if isinstance(a.by, Mapping):
-            by = [name for query in a.by.values() for name in query_columns(query, empty.columns)]
+            by = [name for query in a.by.values() for name in query_columns(query, frame.columns)]
         else:
             by = as_list(a.by)
         strata = a.censoring.columns if a.censoring else []
-        used = [a.outcome, a.time, a.weights, *by, *strata, *self.sources]
+        used = [a.outcome, a.time, a.weights, *by, *strata, *self.sources(names)]
         return [name for name in dict.fromkeys(used) if name is not None]
 
     def reduce(self, part: pd.DataFrame, partial: bool) -> dict[str, Distinct]:
@@ -70,9 +73,10 @@ class Merger:
             keys, rows, weights, n_dropped = self._keys(part, list(self._models), partial)
         except InputError as error:
             raise InputError(f"In one partition: {error}") from None
-        sums = [None, weights, None if weights is None else weights**2]
+        sums, part = [None] if weights is None else [None, weights, weights**2], part.iloc[rows]
         return {
-            name: _distinct(part.iloc[rows], key, sums, n_dropped) for name, key in keys.items()
+            name: _distinct(part[self._columns(part, [name])], key, sums, n_dropped)
+            for name, key in keys.items()
         }
 
     def combine(self, parts: Sequence[dict[str, Distinct]]) -> dict[str, Distinct]:
@@ -92,7 +96,9 @@ class Merger:
             require_rows(len(distinct.rows), distinct.n_dropped, landmarks=False)
             a = replace(self._arguments, models={name: self._models[name]})
             reader = Reader(distinct.rows)
-            reader.frequency, weights, squares = distinct.sums
+            reader.frequency, weights, squares = np.broadcast_to(
+                distinct.sums, (3, len(distinct.rows))
+            )
             cohort = replace(
                 read_cohort(reader, a),
                 weights=weights[:, None],

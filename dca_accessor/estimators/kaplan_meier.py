@@ -64,7 +64,8 @@ class ReverseKaplanMeier:
         strata, order = follow_up.strata, follow_up.order
         if horizon < follow_up.last_horizon:
             order = order.compress(follow_up.time.take(order) < horizon)
-        censored, stratum = follow_up.censored.take(order), strata.codes.take(order)
+        censored = follow_up.censored.take(order)
+        stratum = strata.codes.take(order) if strata.size > 1 else strata.codes[: len(order)]
 
         runs = np.zeros(len(order) + 1, np.intp)
         np.cumsum(censored[:-1] > censored[1:], out=runs[2:])

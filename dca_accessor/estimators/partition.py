@@ -52,11 +52,14 @@ class Partition:
         if self.size > 2:
             return np.bincount(codes, weights, self.size)
         # bincount is at its slowest when it keeps adding to the same two places.
-        masks = codes == 0, codes == 1
-        return [np.count_nonzero(m) if weights is None else (weights * m).sum() for m in masks]
+        if weights is None:
+            return len(codes) - (second := np.count_nonzero(codes)), second
+        return [(weights * (codes == part)).sum() for part in (0, 1)]
 
     def count(self, mask: Array) -> Array:
         """The number of marked rows in each part."""
+        if self.size == 1:
+            return np.array([np.count_nonzero(mask)])
         if self.size <= 8:
             parts = range(self.size)
             return np.array([np.count_nonzero(mask & (self.codes == part)) for part in parts])
