@@ -63,7 +63,7 @@ def weights(
         ax.set_ylim(0.6, 2 * max(len(shown), 5))
         ax.yaxis.set_major_formatter("{x:,.0f}")
         ax.minorticks_off()
-        Scale("", from_zero, percent if name == "uncensored" else None).apply(ax.xaxis)
+        Scale("", from_zero, percent if name == "uncensored" else None).apply(ax.xaxis, options)
         ax.set(xlim=options.get("xlim"), ylim=options.get("ylim"))
         canvas.label(ax, title, _LABELS[name], "People")
     return canvas.finish("", {})

@@ -35,11 +35,11 @@ class Scale:
                 f"{argument}={limits!r}: give proportions, such as (0, 0.5) for 0–50%."
             )
 
-    def apply(self, axis: Axis) -> None:
-        # The number of ticks is settled now, so that the layout knows which labels to fit.
-        axis.set_major_locator(
-            MaxNLocator(int(np.clip(axis.get_tick_space(), 3, 7)), steps=[1, 2, 5, 10])
-        )
+    def apply(self, axis: Axis, options: Options) -> None:
+        # On our own grid the number of ticks is settled now, so that the layout knows which labels
+        # to fit. The user's axes may yet change size.
+        count: Any = "auto" if options.get("ax") else int(np.clip(axis.get_tick_space(), 3, 7))
+        axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10]))
         if self.ticks is not None:
             axis.set_ticks(self.ticks)
         if (tick := self.tick) is not None:
@@ -107,7 +107,7 @@ def set_limits(
         for members in _sharing(f"share{name}", asked, scale, prevalences, columns):
             leader, curves = axes[members[0]], [c for m in members for c in panels[m]]
             axis, limits = getattr(leader, f"{name}axis"), scale.limits(curves)
-            scale.apply(axis)
+            scale.apply(axis, options)
             if any(
                 ax.has_data()
                 for ax in getattr(leader, f"get_shared_{name}_axes")().get_siblings(leader)

@@ -11,7 +11,7 @@ TIMED = {"outcome": "status", "models": "risk_5", "time": "years", "horizons": 5
 
 
 def cohort(n, competing=0.0, rng=1):
-    """Continuous times. By 5 years about 27% have the event, and 34% are censored."""
+    """Continuous times. By 5 years 26% have had the event, and 33% are censored."""
     frame = datasets.simulate_survival(n, competing=competing, rng=rng)
     case = (frame.true_status == 1) & (frame.true_years <= 5)
     return frame.assign(case=case.astype(int))
