@@ -17,7 +17,7 @@ from .outcomes import Outcome, read_outcome
 from .people import require_constant, require_once
 from .ranges import WEIGHT
 from .reader import Reader
-from .times import Moments, is_after, read_moments, read_times, rounding, since
+from .times import Moments, decimal, is_after, read_moments, read_times, rounding, since
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,9 @@ def require_rows(n: int, dropped: int, landmarks: bool) -> None:
 
 
 def _landmarks(origin: Array, timedelta: bool) -> tuple[list[Dimension], Array]:
-    codes, values = pd.factorize(origin, sort=True)
+    codes, values = pd.factorize(origin)
     moments = Moments.of(values, timedelta)
+    codes = moments.values.searchsorted(list(map(decimal, values)))[codes]
     return [Dimension("landmark", moments.labels, [codes])], moments.values[codes]
 
 

@@ -1,6 +1,7 @@
 """The columns behind a formula or a query, and a formula's design matrix."""
 
 import ast
+import builtins
 import re
 import warnings
 from collections.abc import Collection
@@ -15,8 +16,9 @@ from ..schema import Array
 from .labels import Labels
 from .ranges import FINITE
 from .reader import Reader
-from .values import is_truth, resembles_number
+from .values import folded, is_truth, resembles_number
 
+_LITERAL = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 _QUOTED = re.compile(r"""`([^`]+)`|\bQ\(['"](.+?)['"]\)""")
 
 
@@ -27,34 +29,40 @@ def plain(reader: Reader, argument: str, name: Any, expression: str) -> Any:
         return np.zeros(len(reader.frame))
     where = f"{argument}: column {name!r}"
     if column.dtype.kind in "iuf":
-        return reader.parse(where, column, FINITE)
+        values = reader.parse(where, column, FINITE)
+        # Integers stay integers, but wide enough that age**2 does not wrap round.
+        return (
+            column.to_numpy(np.int64) if column.dtype.kind != "f" and not column.hasnans else values
+        )
     if column.dtype.kind in "mM":
         reader.note_gaps(where, column.isna().to_numpy())
         return column.array
 
-    labels = Labels.of(column)
-    if labels.declared is None and not _used_as_text(name, expression):
+    labels, literals = (
+        Labels.of(column),
+        {"".join(groups) for groups in _LITERAL.findall(expression)},
+    )
+    if labels.declared is None and not _used_as_text(name, labels, expression, literals):
         if all(map(is_truth, labels.values)):
             return reader.parse(where, column, FINITE) == 1
         if 2 * sum(map(resembles_number, labels.values)) > len(labels.values):
             return reader.parse(where, column, FINITE)
-    labels = reader.groups(argument, name, as_numbers=False)
+    tidy = reader.groups(argument, name, as_numbers=False)
     if labels.declared is not None:
         return column.array
+    labels = labels if literals.intersection(labels.values) else tidy
     return np.array([*labels.values, None], object).take(labels.codes)
 
 
-def _used_as_text(name: Any, expression: str) -> bool:
-    """Whether the expression compares this column with a string, or asks for it as a factor."""
+def _used_as_text(name: Any, labels: Labels, expression: str, literals: set[str]) -> bool:
+    """Whether the expression treats this column as text, or asks for it as a factor."""
     column = rf"(?<![\w.])`?{re.escape(str(name))}`?(?!\w)"
     relation = r"\s*(?:[=!<>]=|[<>]|(?:not\s+)?in\b|\.(?:isin|eq|ne|between)\()[\s\[({]*"
-    forms = (
-        rf"{column}{relation}['\"]",
-        rf"['\"]{relation}{column}",
-        rf"{column}\.str\b",
-        rf"\bC\(\s*{column}",
-    )
-    return any(re.search(form, expression) for form in forms)
+    if re.search(rf"{column}{relation}(-?\.?\d|True|False)", expression):
+        return False
+    forms = rf"{column}{relation}['\"]|['\"]{relation}{column}|{column}\.str\b|\bC\(\s*{column}"
+    texts = (folded(value) for value in labels.values if isinstance(value, str))
+    return bool(re.search(forms, expression)) or not set(map(folded, literals)).isdisjoint(texts)
 
 
 @dataclass(frozen=True)
@@ -119,7 +127,9 @@ def term_variables(term: Any, columns: Collection[Any]) -> set[str]:
             words = {
                 node.id for node in nodes if isinstance(node, ast.Name) and node not in functions
             }
-            names |= {word for word in words if word in columns or word not in TRANSFORMS}
+            names |= {
+                w for w in words if w in columns or not (w in TRANSFORMS or hasattr(builtins, w))
+            }
     return names
 
 

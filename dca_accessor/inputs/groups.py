@@ -17,7 +17,19 @@ from .reader import Reader
 from .values import as_list
 
 _TOKEN = re.compile(r"`([^`]+)`|'([^']*)'|\"([^\"]*)\"|(?<![\w.])([^\W\d]\w*)")
-_ROW_WISE = {"str", "dt", "isin", "between", "isna", "notna", "isnull", "notnull", "abs", "round"}
+_ROW_WISE = {
+    "str",
+    "dt",
+    "isin",
+    "between",
+    "isna",
+    "notna",
+    "isnull",
+    "notnull",
+    "fillna",
+    "abs",
+    "round",
+}
 
 
 @dataclass(frozen=True)
@@ -156,7 +168,7 @@ def _members(reader: Reader, name: Any, query: str) -> Array:
     variables = {}
     for column in query_columns(query, frame.columns):
         # A query that asks about gaps has said what to do with them.
-        asks = re.search(rf"{re.escape(column)}`?\.(is|not)(na|null)\(", query)
+        asks = re.search(rf"{re.escape(column)}`?\.(is|not|fill)(na|null)\(", query)
         values = frame[column].array if asks else plain(reader, argument, column, query)
         unordered = isinstance(values, pd.Categorical) and not values.ordered
         variables[column] = np.asarray(values) if unordered else values

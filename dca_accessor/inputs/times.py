@@ -1,6 +1,7 @@
 """Follow-up, horizons and landmarks on one clock."""
 
 import datetime
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,8 +35,10 @@ class Moments:
 
 
 def decimal(value: Any) -> float:
-    """The number that was typed: a float32 0.4 is 0.4."""
-    return float(str(value) if isinstance(value, np.float32 | np.float16) else value)
+    """The number that was meant: a float32 0.4 is 0.4, and 0.1 * 3 is 0.3."""
+    number = float(str(value) if isinstance(value, np.float32 | np.float16) else value)
+    short = float(f"{number:.12g}")
+    return short if math.isclose(short, number, rel_tol=1e-15) else number
 
 
 def is_number(value: Any) -> bool:
@@ -46,9 +49,9 @@ def is_number(value: Any) -> bool:
 def as_days(value: Any) -> float | None:
     """A timedelta in days. Years and months have no fixed length, and so are not read."""
     if isinstance(value, datetime.timedelta):
-        return value / datetime.timedelta(days=1)
+        return decimal(value / datetime.timedelta(days=1))
     if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in "YM":
-        return float(value / np.timedelta64(1, "D"))
+        return decimal(value / np.timedelta64(1, "D"))
     return None
 
 

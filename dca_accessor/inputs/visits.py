@@ -99,6 +99,11 @@ def landmark(
         followed = is_after(end[first], moment, tolerance)
         recent = (so_far > 0) & (visit[last] >= np.float64(moment - oldest - tolerance * moment))
         chosen.append(rows[last[followed & recent]])
+        if not followed.any():
+            raise InputError(
+                f"landmarks: nobody is followed past {spelled(label)}. Leave it out, or check that "
+                "it is in the unit of time."
+            )
         if lacking := np.count_nonzero(followed & ~recent):
             left_out.append(f"{lacking:,} at landmark {spelled(label)}")
     if left_out:

@@ -4,7 +4,9 @@ Both libraries give wrong risks, with no error, where a number has become text o
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,23 +21,26 @@ from ..messages import quoted
 
 
 def for_lifelines(argument: str, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    reader, columns = Reader(frame), {}
-    levels, numbers, expressions = _lifelines_terms(model, frame.columns)
-    for name in {*levels, *numbers, *expressions}:
+    reader, columns, uses = Reader(frame), {}, _lifelines_uses(model, frame.columns)
+    for name, use in uses.items():
         if (column := reader.column(argument, name)) is None:
             continue
         where = f"{argument}: column {name!r}"
-        if name in levels:
-            columns[name], unseen = _as_levels(column, levels[name])
-            if unseen:
+        if use.number:
+            columns[name] = reader.parse(where, column, FINITE)
+        elif use.levels is None:
+            columns[name] = plain(reader, argument, name, use.terms)
+        else:
+            values = _respelt(column, use.levels)
+            if unseen := [v for v in values.dropna().unique().tolist() if v not in use.levels]:
                 reader.problems.append(
                     f"{where} has values that the model was not fitted on: {quoted(unseen)}. It "
-                    f"knows {quoted(levels[name])}. Recode them, or leave those rows out."
+                    f"knows {quoted(use.levels)}. Recode them, or leave those rows out."
                 )
-        elif name in numbers:
-            columns[name] = reader.parse(where, column, FINITE)
-        else:
-            columns[name] = plain(reader, argument, name, expressions[name])
+            elif use.factor:
+                columns[name] = pd.Categorical(values, use.levels, ordered=True)
+            else:
+                columns[name] = values.infer_objects().to_numpy()
         if column.isna().any():
             reader.problems.append(
                 f"{where} has missing values, so the model cannot predict. Impute them, or drop "
@@ -45,61 +50,88 @@ def for_lifelines(argument: str, model: Any, frame: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(columns, index=range(len(frame)))
 
 
-def _lifelines_terms(
-    model: Any, names: pd.Index
-) -> tuple[dict[Any, Any], set[Any], dict[Any, str]]:
-    """The levels of each factor, the plain numbers, and the expressions that use other columns."""
-    levels, numbers = {}, set()
-    expressions: dict[Any, str] = {}
+@dataclass
+class _Use:
+    """What is known of how a lifelines model read one column."""
+
+    terms: str = ""
+    number: bool = False  # it stood alone in a term, as a number
+    factor: bool = False  # or as a factor
+    levels: list[Any] | None = None
+
+
+def _lifelines_uses(model: Any, names: pd.Index) -> dict[Any, _Use]:
+    uses: dict[Any, _Use] = defaultdict(_Use)
     for mapping in model.regressors.mappings.values():
         if isinstance(mapping, list):
-            numbers |= set(mapping) - {"Intercept"}
+            uses |= {name: _Use(number=True) for name in mapping if name != "Intercept"}
             continue
         for term in mapping.formula:
             for name in term_variables(term, names):
-                expressions[name] = f"{expressions.get(name, '')} {term}"
+                uses[name].terms += f" {term}"
         for expression, (_, state) in mapping.encoder_state.items():
-            factor = re.fullmatch(r"C\(`?([^`,()]+)`?(,.*)?\)", expression)
-            name = factor[1] if factor else expression
-            if name in expressions and "categories" in state:
-                levels[name] = list(state["categories"])
-            elif name in expressions:
-                numbers.add(name)
+            wrapped = re.fullmatch(r"C\(`?([^`,()]+)`?(,.*)?\)", expression)
+            if (use := uses.get(wrapped[1] if wrapped else expression)) is None:
+                continue
+            if "categories" in state:
+                use.levels, use.factor = list(state["categories"]), use.factor or not wrapped
+            else:
+                use.number = True
     if getattr(model, "strata", None) is not None:
         strata = [as_list(stratum) for stratum in model.baseline_cumulative_hazard_.columns]
         for name, values in zip(as_list(model.strata), zip(*strata, strict=True), strict=True):
-            levels[name] = list(dict.fromkeys(values))
-    return levels, numbers, expressions
+            uses[name].levels = uses[name].levels or list(dict.fromkeys(values))
+    return uses
 
 
 def for_scikit_learn(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """Encoders get their own spelling of a category. What they do with a new one is up to them."""
     features = frame[list(model.feature_names_in_)].copy()
-    for step in _steps(model):
-        if hasattr(step, "categories_") and hasattr(step, "feature_names_in_"):
-            for name, levels in zip(step.feature_names_in_, step.categories_, strict=True):
-                if name in features and not features[name].dropna().isin(levels).all():
-                    features[name] = _as_levels(features[name], levels.tolist())[0]
+    for name, levels in _categories(model, features.columns):
+        if not set(features[name].dropna().unique().tolist()) <= set(levels):
+            features[name] = _respelt(features[name], levels)
     return features
 
 
-def _steps(thing: Any) -> Iterator[Any]:
-    """An estimator, and all those inside it."""
-    if isinstance(thing, list | tuple):
-        for item in thing:
-            yield from _steps(item)
-    elif hasattr(thing, "get_params") and not isinstance(thing, type):
-        yield thing
-        yield from _steps(list(vars(thing).values()))
+def _categories(step: Any, names: Any) -> Iterator[tuple[str, list[Any]]]:
+    """The categories of each encoder that gets the frame's own values, imputed at most."""
+    names = getattr(step, "feature_names_in_", names)
+    if hasattr(step, "steps"):
+        for _, inner in step.steps:
+            yield from _categories(inner, names)
+            if type(inner).__name__ != "SimpleImputer":
+                break
+    elif hasattr(step, "transformers_"):
+        for _, inner, _ in step.transformers_:
+            yield from _categories(inner, ())
+    elif hasattr(step, "categories_"):
+        if len(names) == len(step.categories_):
+            yield from zip(names, (levels.tolist() for levels in step.categories_), strict=True)
+    else:
+        for inner in _wrapped(step):
+            yield from _categories(inner, names)
 
 
-def _as_levels(column: pd.Series, levels: list[Any]) -> tuple[Any, list[Any]]:
-    """The column with each value spelt as its level is, and the values that match no level."""
+def _wrapped(step: Any) -> list[Any]:
+    """The model inside a search or a calibration, or the encoder inside gradient boosting."""
+    folds = [fold.estimator for fold in getattr(step, "calibrated_classifiers_", ())]
+    inside = [
+        getattr(step, name, None) for name in ("best_estimator_", "estimator_", "_preprocessor")
+    ]
+    return [inner for inner in (*folds[:1], *inside) if inner is not None]
+
+
+def _respelt(column: pd.Series, levels: list[Any]) -> pd.Series:
+    """Each value spelt as its level is. Gaps, and values that match no level, stay as they are."""
     meanings = [canonical(level) for level in levels]
     spellings = {
-        m: level for m, level in zip(meanings, levels, strict=True) if meanings.count(m) == 1
+        m: x
+        for m, x in zip(meanings, levels, strict=True)
+        if m is not None and meanings.count(m) == 1
     }
     labels = Labels.of(column)
     values = [v if v in levels else spellings.get(canonical(v), v) for v in labels.values]
-    unseen = [value for value in values if value not in levels]
-    return np.array([*values, np.nan], object).take(labels.codes), unseen
+    respelt = np.array([*values, None], object).take(labels.codes)
+    return pd.Series(
+        np.where(labels.codes < 0, column.to_numpy(object), respelt), column.index, object
+    )

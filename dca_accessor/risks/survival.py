@@ -26,10 +26,13 @@ def survival_risk(argument: str, model: Any, frame: pd.DataFrame, horizon: float
             f"{argument}: this {type(model).__name__} is not a fitted regression. Fit it first, "
             "or pass a function f(frame, horizon)."
         )
-    if _steps(model) is not None and horizon > (longest := float(np.max(model.durations))):
+    # A smooth model may be carried some way past its data, but far past it is a mistake of unit.
+    longest = float(np.max(model.durations))
+    if horizon > longest * (3 if _steps(model) is None else 1):
         raise InputError(
             f"{argument}: the model was fitted on follow-up to {spelled(longest)}, so it has no "
-            f"risk at horizon {spelled(horizon)}. Check the unit, or choose an earlier horizon."
+            f"risk at horizon {spelled(horizon)}. Check the unit (a timedelta counts in days), "
+            "or pass a function f(frame, horizon)."
         )
     try:
         # lifelines would take a category that it has never seen for the reference.
@@ -61,7 +64,8 @@ def _survival(model: Any, frame: pd.DataFrame, times: Any) -> Array:
     step = steps.index.to_numpy(float).searchsorted(times, side="right")
     if not hasattr(model, "predict_partial_hazard"):
         design = model.regressors.transform_df(frame)["beta_"].reindex(frame.index)
-        return np.exp(-(table[step] * design[steps.columns].to_numpy()).sum(axis=1))
+        # An additive model's hazard can come out below 0, which is no risk at all.
+        return np.exp(-(table[step] * design[steps.columns].to_numpy()).sum(axis=1).clip(min=0))
     stratum = np.zeros(len(frame), int)
     if model.strata is not None:
         keys = frame.set_index(model.strata).index.to_flat_index()

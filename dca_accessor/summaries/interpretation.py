@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import xarray as xr
 
+from ..measures import TIE
 from ..messages import InputError, require_choice
 from ..schema import DEFAULT_STRATEGIES, TREAT_ALL
 from .tables import require_per
@@ -118,7 +119,7 @@ def _comparison(point: xr.Dataset, per: int) -> str:
         return f"{rounded(abs(gain) * scale)} {better if gain > 0 else worse}" if gain else "0"
 
     limits = ""
-    if "lower" in point and point["lower"] < point["upper"]:
+    if "lower" in point and point["upper"] - point["lower"] > TIE:
         ends = [point["lower"].item(), point["upper"].item()]
         limits = f" (95% CI {' to '.join(map(amount, ends[::-1] if ends[1] <= 0 else ends))})"
     if difference == 0:

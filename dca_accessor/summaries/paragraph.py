@@ -145,6 +145,7 @@ def _design(ds: xr.Dataset) -> Iterator[str]:
 
 def _models(ds: xr.Dataset) -> Iterator[str]:
     recorded = _recorded(ds, "models")
+    cohort = "everyone at risk at each landmark" if "landmark" in ds.dims else "the whole cohort"
     for name in user_models(ds):
         origin = recorded[name]
         for formula, estimator, folds, horizons in origin["fits"]:
@@ -160,7 +161,7 @@ def _models(ds: xr.Dataset) -> Iterator[str]:
             some = "horizon" in ds.dims and len(here) < ds.sizes["horizon"]
             when = f" at {joined([duration(ds, h) for h in here])}" if some else ""
             yield (
-                f"{strategy(name)}{when} was fitted to the whole cohort "
+                f"{strategy(name)}{when} was fitted to {cohort} "
                 f"({estimator or 'logistic regression'} on {formula.replace('`', '')}) "
                 f"and {scored}."
             )

@@ -56,7 +56,9 @@ def strategy(name: Any) -> str:
 
 def time_unit(ds: xr.Dataset) -> str | None:
     """The unit of time, if the follow-up column has one in its name."""
-    words = re.findall(r"[a-z]+", str(ds.attrs.get("time")).lower())
+    # In "os_5year_time", the years are those of the horizon.
+    name = re.sub(r"\d[ _-]?[a-z]+", "", str(ds.attrs.get("time")).lower())
+    words = re.findall(r"[a-z]+", name)
     units = {f"{word.removesuffix('s')}s" for word in words} & set(_UNITS)
     return units.pop() if len(units) == 1 else None
 

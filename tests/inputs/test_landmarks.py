@@ -113,6 +113,19 @@ def test_follow_up_that_varies_within_a_person_is_refused(stacked, change):
         )
 
 
+def test_rounding_does_not_split_a_landmark(stacked):
+    frame = stacked.query("landmark == 0").assign(
+        landmark=lambda f: np.where(f.id % 2, 0.3, 0.1 * 3)
+    )
+    ds = frame.dca.net_benefit("status", "risk", landmark="landmark", id="id", **CALL)
+    assert ds.landmark.values.tolist() == [0.3]
+
+
+def test_a_landmark_past_all_follow_up_is_refused():
+    with pytest.raises(InputError, match="nobody is followed past 365"):
+        VISITS.dca.landmark([1, 365], **COLUMNS)
+
+
 def test_a_person_twice_at_one_landmark_is_refused(stacked):
     with pytest.raises(InputError, match="more than once at one landmark, for 1 id: 1"):
         pd.concat([stacked, stacked[:1]]).dca.net_benefit(

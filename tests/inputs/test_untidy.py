@@ -147,6 +147,7 @@ def test_a_code_may_be_absent_if_it_is_declared():
 
 WORDS = CLEAN.assign(
     smoker=np.where(CLEAN.hormon, "yes", "no"),
+    padded=np.where(CLEAN.hormon, "yes ", "no "),
     flag=CLEAN.hormon == 1,
     code=np.where(CLEAN.hormon, "1621", "0250"),
     stage=np.where(CLEAN.hormon, "3a", CLEAN.test.astype(str)),
@@ -160,6 +161,9 @@ WORDS = CLEAN.assign(
         "I(smoker == 'yes')",
         "C(smoker, contr.treatment('no'))",
         "I(~flag)",
+        "I(smoker.fillna('no') == 'yes')",
+        "I(smoker.map({'yes': 1, 'no': 0}))",
+        "C(flag.astype(int))",
         "I(code != '1621')",
     ],
 )
@@ -182,12 +186,22 @@ def test_text_and_truth_values_keep_their_meaning_in_a_formula(formula):
         "code in ['0250']",
         "stage >= '1'",
         "index < 700",
+        "smoker.fillna('no') != 'yes'",
+        "hormon.astype('str') == '1' or age > 70",
+        "(hormon | test) == 1",
+        "padded != 'yes '",
     ],
 )
 def test_a_query_selects_what_pandas_does(query):
     frame = WORDS.set_axis(WORDS.index * 2)
     ds = frame.dca.net_benefit("status", "risk", by={"group": query})
     assert 0 < ds.n.item() == len(frame.query(query, engine="python")) < len(frame)
+
+
+def test_small_integers_do_not_wrap_round_in_a_formula():
+    models = {"m": Fit("age + I(age**2)", cv=None)}
+    small = CLEAN.astype({"age": "int8"})
+    assert_same(small.dca.net_benefit("status", models), CLEAN.dca.net_benefit("status", models))
 
 
 def test_mixed_labels_are_a_factor_when_asked_for():

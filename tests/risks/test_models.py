@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from lifelines import AalenAdditiveFitter, CoxPHFitter, KaplanMeierFitter, WeibullAFTFitter
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
@@ -113,6 +114,56 @@ def test_a_pipeline_reads_each_category_as_it_did_in_training(form):
     model = make_pipeline(encode, LogisticRegression()).fit(features, GRADED.status)
     risks = pd.Series(model.predict_proba(features)[:, 1], GRADED.index)
     assert_model_gives(model, risks, RETYPED[form](GRADED))
+
+
+BANDED = GRADED.assign(
+    band=pd.cut(GRADED.age, [0, 55, 65, 120]),
+    stage=pd.Categorical.from_codes(GRADED.grade - 1, ["low", "mid", "high"], ordered=True),
+    code=GRADED.grade.astype(str),
+    smoker=np.where(GRADED.marker > 0, "Yes", "No"),
+)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "marker + band",
+        "stage:marker + I(stage > 'low')",
+        "grade + C(grade):marker",
+        "marker + I(np.isin(code, ['1', '2']))",
+        "I(smoker.map({'Yes': 1, 'No': 0}))",
+    ],
+)
+def test_a_regression_predicts_on_its_training_frame_as_it_does_itself(formula):
+    model = CoxPHFitter(penalizer=0.01).fit(BANDED, "years", "status", formula=formula)
+    risks = 1 - model.predict_survival_function(BANDED, times=[4]).iloc[0]
+    assert_model_gives(model, risks, BANDED, time="years", horizons=4)
+
+
+def test_an_encoder_behind_a_transformation_is_left_alone():
+    recode = FunctionTransformer(lambda x: x.assign(smoker=x.smoker == "Yes"))
+    model = make_pipeline(recode, OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    model.fit(BANDED[["smoker"]], BANDED.status)
+    assert_model_gives(model, model.predict_proba(BANDED[["smoker"]])[:, 1], BANDED)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, CalibratedClassifierCV])
+def test_an_encoder_behind_an_imputer_gets_its_own_spelling(wrap):
+    encode = make_pipeline(
+        SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    )
+    prepare = make_column_transformer((encode, ["code", "smoker"]))
+    features = BANDED[["code", "smoker"]]
+    model = wrap(make_pipeline(prepare, LogisticRegression())).fit(features, BANDED.status)
+    retyped = BANDED.assign(code=BANDED.grade, smoker=BANDED.smoker.str.lower())
+    assert_model_gives(model, model.predict_proba(features)[:, 1], retyped)
+
+
+def test_a_parametric_model_in_another_unit_is_refused():
+    model = WeibullAFTFitter().fit(FRAME, "years", "status", formula="marker")
+    frame = FRAME.assign(time=pd.to_timedelta(FRAME.years * 365, "D"))
+    with pytest.raises(InputError, match="Check the unit"):
+        frame.dca.net_benefit("status", {"m": model}, time="time", horizons=pd.Timedelta(days=730))
 
 
 def test_a_renumbered_series_is_not_aligned_with_a_filtered_frame():

@@ -119,3 +119,13 @@ def test_methods_refuse_to_describe_joined_calls_by_the_first(validation):
     for ds in (joined, joined.sel(run="b")):
         with pytest.raises(InputError, match="describes one call"):
             ds.dca.methods()
+
+
+@pytest.mark.parametrize(
+    ("column", "words"), [("week", "3 weeks"), ("fu_years", "3 years"), ("os_5year_time", "3")]
+)
+def test_the_unit_of_time_is_named_only_where_the_column_gives_it(gbsg, column, words):
+    ds = gbsg.rename(columns={"years": column}).dca.net_benefit(
+        "status", "pgr_3", time=column, horizons=3
+    )
+    assert ds.dca.interpret("pgr_3", 0.3).startswith(f"For horizon {words}: ")
