@@ -34,6 +34,13 @@ def clustered(n, rng):
     return frame.assign(cancer=np.where(generator.random(len(frame)) < 0.5, frame.cancer, own))
 
 
+def noisy(n, rng):
+    noise = np.random.default_rng([rng, 1]).normal(size=(n, len(NOISE)))
+    return biopsy(n, rng).join(pd.DataFrame(noise, columns=NOISE))
+
+
+NOISE = [f"noise{k}" for k in range(20)]
+OVERFITTED = Fit(" + ".join(["log(marker)", "age", *NOISE]))
 BINARY = {"outcome": "cancer"}
 USUAL = [0.1, 0.2, 0.4]
 #: Each scenario's simulator, number of people, thresholds and call.
@@ -50,6 +57,13 @@ SCENARIOS = {
     "clustered": (clustered, 1000, USUAL, BINARY | {"cluster": "cluster"}),
     "sparse": (sparse, 400, [0.02, 0.05], BINARY),
     "Fit": (biopsy, 300, USUAL, BINARY | {"models": {"risk": Fit("log(marker) + age")}}),
+    "Fit, with noise": (noisy, 300, USUAL, BINARY | {"models": {"risk": OVERFITTED}}),
+    "eight clusters": (
+        lambda n, rng: biopsy(n, rng).assign(centre=lambda f: f.index % 8),
+        1000,
+        USUAL,
+        BINARY | {"cluster": "centre"},
+    ),
 }
 
 
