@@ -31,7 +31,7 @@ def for_lifelines(argument: str, model: Any, frame: pd.DataFrame) -> pd.DataFram
         elif use.levels is None:
             columns[name] = plain(reader, argument, name, use.terms)
         else:
-            values = _respelt(column, use.levels)
+            values = _respelt(column, use.levels).infer_objects()
             if unseen := [v for v in values.dropna().unique().tolist() if v not in use.levels]:
                 reader.problems.append(
                     f"{where} has values that the model was not fitted on: {quoted(unseen)}. It "
@@ -40,7 +40,7 @@ def for_lifelines(argument: str, model: Any, frame: pd.DataFrame) -> pd.DataFram
             elif use.factor:
                 columns[name] = pd.Categorical(values, use.levels, ordered=True)
             else:
-                columns[name] = values.infer_objects().to_numpy()
+                columns[name] = values.to_numpy()
         if column.isna().any():
             reader.problems.append(
                 f"{where} has missing values, so the model cannot predict. Impute them, or drop "
