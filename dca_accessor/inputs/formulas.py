@@ -38,20 +38,18 @@ def plain(reader: Reader, argument: str, name: Any, expression: str) -> Any:
         reader.note_gaps(where, column.isna().to_numpy())
         return column.array
 
-    labels, literals = (
-        Labels.of(column),
-        {"".join(groups) for groups in _LITERAL.findall(expression)},
-    )
+    labels = Labels.of(column)
+    literals = {"".join(groups) for groups in _LITERAL.findall(expression)}
     if labels.declared is None and not _used_as_text(name, labels, expression, literals):
         if all(map(is_truth, labels.values)):
             return reader.parse(where, column, FINITE) == 1
         if 2 * sum(map(resembles_number, labels.values)) > len(labels.values):
             return reader.parse(where, column, FINITE)
-    tidy = reader.groups(argument, name, as_numbers=False)
+    tidy = reader.tidy(where, labels, as_numbers=False)
     if labels.declared is not None:
         return column.array
     labels = labels if literals.intersection(labels.values) else tidy
-    return np.array([*labels.values, None], object).take(labels.codes)
+    return labels.spread(labels.values)
 
 
 def _used_as_text(name: Any, labels: Labels, expression: str, literals: set[str]) -> bool:

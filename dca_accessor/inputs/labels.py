@@ -42,8 +42,8 @@ class Labels:
         if names == order:
             return replace(self, values=order)
         place = {name: index for index, name in enumerate(order)}
-        table = np.array([*(place.get(name, -1) for name in names), -1], self.codes.dtype)
-        return replace(self, codes=table.take(self.codes), values=order)
+        codes = self.spread([place.get(name, -1) for name in names], -1, self.codes.dtype)
+        return replace(self, codes=codes, values=order)
 
     def observed(self) -> "Labels":
         """Forget the values that no row has."""
@@ -57,6 +57,10 @@ class Labels:
 
     def take(self, rows: slice | Array) -> "Labels":
         return self if isinstance(rows, slice) else replace(self, codes=self.codes[rows]).observed()
+
+    def spread(self, each: list[Any], missing: Any = None, dtype: Any = object) -> Array:
+        """Give every row the item of ``each`` that stands for its value."""
+        return np.array([*each, missing], dtype).take(self.codes)
 
     def isin(self, wanted: Collection[Any]) -> Array:
         codes = [code for code, value in enumerate(self.values) if value in wanted]

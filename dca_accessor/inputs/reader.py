@@ -103,7 +103,7 @@ class Reader:
                 + ' If the column holds categories, say so with astype("category").'
                 * allowed.predictor
             )
-        return np.array([*(x or 0.0 for x in parsed), math.nan]).take(labels.codes)
+        return labels.spread([x or 0.0 for x in parsed], math.nan, float)
 
     def labels(self, argument: str, name: Any) -> Labels:
         """The column as it was typed. The caller reports its gaps."""
@@ -112,9 +112,14 @@ class Reader:
             return Labels(np.zeros(len(self.frame), np.int8), [0] if len(self.frame) else [])
         return Labels.of(column)
 
-    def groups(self, argument: str, name: Any, as_numbers: bool = True) -> Labels:
+    def groups(self, argument: str, name: Any) -> Labels:
         """A column whose values tell rows apart: a subgroup, a stratum or a person."""
-        labels, where = self.labels(argument, name), f"{argument}: column {name!r}"
+        return self.tidy(
+            f"{argument}: column {name!r}", self.labels(argument, name), as_numbers=True
+        )
+
+    def tidy(self, where: str, labels: Labels, as_numbers: bool) -> Labels:
+        """One spelling for each label. With ``as_numbers``, "1" is the number 1."""
         if labels.declared is None and any(isinstance(value, str) for value in labels.values):
             # How SAS, Stata and astype(str) write a gap. "NA" and "none" may well be labels.
             labels = labels.map(lambda v: None if str(v).strip() in (".", "nan", "<NA>") else v)

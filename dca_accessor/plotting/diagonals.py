@@ -109,5 +109,5 @@ _DIAGONAL = Look("0.55", ":", 1, zorder=1)
 
 
 def _diagonal(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
-    if any(len(finite([curve.x + curve.y])) for curve in curves):
+    if any(curve.drawn.any() for curve in curves):
         ax.plot([0, 1], [0, 1], **vars(_DIAGONAL))

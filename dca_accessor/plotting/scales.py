@@ -103,28 +103,14 @@ def set_limits(
 ) -> None:
     """x comes first, since only what lies within its limits decides those of y."""
     for name, scale in zip("xy", scales, strict=True):
+        if name == "y":
+            panels = [_in_view(panel, ax) for panel, ax in zip(panels, axes, strict=True)]
         asked = options.get(f"share{name}")
         for members in _sharing(f"share{name}", asked, scale, prevalences, columns):
-            leader, curves = axes[members[0]], [c for m in members for c in panels[m]]
-            axis, limits = getattr(leader, f"{name}axis"), scale.limits(curves)
-            scale.apply(axis, options)
-            if any(
-                ax.has_data()
-                for ax in getattr(leader, f"get_shared_{name}_axes")().get_siblings(leader)
-            ):
-                # What the user has drawn already, here or on a shared axis, stays in view.
-                limits = padded(np.append(limits, axis.get_view_interval()), 0)
-            elif not any(curve.drawn.any() for curve in curves):
-                axis.set_ticks([])
-            leader.set(**{f"{name}lim": limits})
-            leader.set(**{f"{name}lim": options.get(f"{name}lim")})
+            curves = [curve for member in members for curve in panels[member]]
+            _set_axis(name, axes[members[0]], scale, curves, options)
             for member in members[1:]:
-                getattr(axes[member], f"share{name}")(leader)
-        views = [sorted(ax.get_xlim()) for ax in axes]
-        panels = [
-            [c.where((c.x >= low) & (c.x <= high)) for c in panel]
-            for panel, (low, high) in zip(panels, views, strict=True)
-        ]
+                getattr(axes[member], f"share{name}")(axes[members[0]])
     for index, ax in enumerate(axes):
         ax.set_autoscale_on(False)
         if index % columns and ax.get_shared_y_axes().joined(ax, axes[index - 1]):
@@ -132,6 +118,23 @@ def set_limits(
         elif len(axes) > 1:
             ax.tick_params(labelleft=True)
         ax.tick_params(labelbottom=True)
+
+
+def _in_view(curves: list[Curve], ax: Any) -> list[Curve]:
+    low, high = sorted(ax.get_xlim())
+    return [curve.where((curve.x >= low) & (curve.x <= high)) for curve in curves]
+
+
+def _set_axis(name: str, ax: Any, scale: Scale, curves: list[Curve], options: Options) -> None:
+    axis, limits = getattr(ax, f"{name}axis"), scale.limits(curves)
+    scale.apply(axis, options)
+    if any(other.has_data() for other in getattr(ax, f"get_shared_{name}_axes")().get_siblings(ax)):
+        # What the user has drawn already, here or on a shared axis, stays in view.
+        limits = padded(np.append(limits, axis.get_view_interval()), 0)
+    elif not any(curve.drawn.any() for curve in curves):
+        axis.set_ticks([])
+    ax.set(**{f"{name}lim": limits})
+    ax.set(**{f"{name}lim": options.get(f"{name}lim")})
 
 
 def _sharing(

@@ -131,7 +131,7 @@ def _respelt(column: pd.Series, levels: list[Any]) -> pd.Series:
     }
     labels = Labels.of(column)
     values = [v if v in levels else spellings.get(canonical(v), v) for v in labels.values]
-    respelt = np.array([*values, None], object).take(labels.codes)
+    respelt = labels.spread(values)
     return pd.Series(
         np.where(labels.codes < 0, column.to_numpy(object), respelt), column.index, object
     )

@@ -85,11 +85,13 @@ def compare(
             f"To compare {measure}, it must differ by model and you must name a reference."
         )
 
+    all_is_better = None if reference is not None else gap(_treat_all(ds, False), 0) > 0
+
     def pair(replicates: bool) -> tuple[xr.DataArray, xr.DataArray]:
         own = values(ds, measure, replicates=replicates)
         if reference is not None:
             return own, values(ds, measure, replicates=replicates, model=reference)
-        return own, _treat_all(ds, replicates).where(all_is_better(ds), 0)
+        return own, _treat_all(ds, replicates).where(all_is_better, 0)
 
     variables = {"difference": gap(*pair(False))}
     if has_replicates(ds):
@@ -102,7 +104,7 @@ def compare(
         share = (advantage > 0).sum("replicate") / advantage.count("replicate").clip(min=1)
         variables["probability_better"] = share.where(variables["lower"].notnull())
     result = _described(variables, f"Difference in {in_sentence(measure)}", level=level)
-    chosen = reference or xr.where(all_is_better(ds), TREAT_ALL, TREAT_NONE)
+    chosen = reference or xr.where(all_is_better, TREAT_ALL, TREAT_NONE)
     return result.assign_coords(reference=chosen)
 
 
@@ -136,10 +138,6 @@ def evpi(ds: xr.Dataset) -> xr.DataArray:
     )
     result = value.where(reliable).rename("evpi").drop_attrs()
     return result.assign_attrs(long_name="Expected value of perfect information")
-
-
-def all_is_better(ds: xr.Dataset) -> xr.DataArray:
-    return gap(_treat_all(ds, False), 0) > 0
 
 
 def _treat_all(ds: xr.Dataset, replicates: bool) -> xr.DataArray:
