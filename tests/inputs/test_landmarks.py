@@ -1,8 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines import WeibullAFTFitter
 
-from dca_accessor import Cox, EstimationWarning, Fit, InputError, datasets
+from dca_accessor import (
+    Cox,
+    EstimationWarning,
+    Fit,
+    InputError,
+    KaplanMeier,
+    Known,
+    Lifelines,
+    datasets,
+)
 from tests.helpers import assert_same, thin
 
 COLUMNS = {"id": "id", "measured_at": "visit", "time": "years"}
@@ -76,8 +86,18 @@ def test_nothing_measured_later_changes_a_risk_at_the_landmark(moment):
 
 
 @thin
-@pytest.mark.parametrize("censoring", [None, Cox("age + log(bilirubin)")])
+@pytest.mark.parametrize(
+    "censoring",
+    [
+        None,
+        KaplanMeier("older"),
+        Cox("age + log(bilirubin)"),
+        Lifelines(WeibullAFTFitter(), "age"),
+        Known("g"),
+    ],
+)
 def test_a_landmark_is_a_subgroup_with_its_clock_reset(stacked, censoring):
+    stacked = stacked.assign(older=stacked.age > 50, g=1 - stacked.age / 400)
     ds = stacked.dca.net_benefit(
         "status", "risk", landmark="landmark", id="id", by="sex", censoring=censoring, **CALL
     )
