@@ -27,15 +27,16 @@ class CoxRegression:
         self.cohort = maximise(self._likelihood(weights), np.zeros(len(x)))
         self._stable = np.count_nonzero(event) >= MANY_EVENTS and self.cohort.unique
 
-    def __call__(self, weights: Array) -> tuple[Maximum, Array, Array]:
-        """The fit, the baseline's jumps dH at the times 0, 1 …, and every row's exp(xβ)."""
-        likelihood = self._likelihood(weights)
-        fit = maximise_near(self.cohort, likelihood, np.zeros(len(self.x)))
-        eta = fit.coefficients @ self.x
+    def fit(self, weights: Array) -> Maximum:
+        return maximise_near(self.cohort, self._likelihood(weights), np.zeros(len(self.x)))
+
+    def hazard(self, coefficients: Array, weights: Array) -> tuple[Array, Array]:
+        """The baseline's jumps dH at the times 0, 1 …, and every row's exp(xβ)."""
+        eta, events = coefficients @ self.x, np.bincount(self.seen, weights * self.event)
+        at_risk = (weights > 0) & (self.seen >= np.argmax(events > 0))
         # Relative to the largest in the fit, and capped for outliers beyond it: nothing overflows.
-        relative = np.exp(np.minimum(eta - eta[likelihood.rows].max(), 100))
-        events = np.bincount(self.seen, weights * self.event)
-        return fit, _ratio(events, _risk_sets(self.seen, weights * relative)), relative
+        relative = np.exp(np.minimum(eta - eta.compress(at_risk).max(), 100))
+        return _ratio(events, _risk_sets(self.seen, weights * relative)), relative
 
     def log_survival(self, weights: Array) -> tuple[Array, Array]:
         """−H·exp(xβ) at each row's own last time, and at the last of all; NaN if the fit fails."""
@@ -43,7 +44,8 @@ class CoxRegression:
         with np.errstate(all="ignore"):
             if is_replicate and self._stable and (found := self._nearby(weights)):
                 return found
-            fit, jumps, relative = self(weights)
+            fit = self.fit(weights)
+            jumps, relative = self.hazard(fit.coefficients, weights)
             log_baseline = -jumps.cumsum() if fit.converged else np.full_like(jumps, np.nan)
             return log_baseline.take(self.seen) * relative, log_baseline[-1] * relative
 
@@ -166,24 +168,40 @@ class CauseSpecificCox:
             if weights @ (cause == k + 1) > 0
         }
 
+    def fit(self, weights: Array) -> tuple[dict[int, Array], str | None]:
+        """The coefficients of each cause that has an event, and what went wrong, if anything.
+
+        Rows of weight 0 are held out.
+        """
+        coefficients, trouble = {}, None
+        for k, model in self._models.items():
+            if weights @ model.event > 0:
+                fit = model.fit(weights)
+                coefficients[k] = fit.coefficients
+                trouble = trouble or fit.trouble(model.x.compress(weights > 0, axis=1), _SEPARATION)
+        return coefficients, trouble
+
     def __call__(
         self, weights: Array, horizons: Array, rows: Array | slice = slice(None)
     ) -> tuple[Array, str | None]:
-        """Cumulative incidences, causes × horizons × ``rows``, and what went wrong, if anything.
+        coefficients, trouble = self.fit(weights)
+        return self.incidences(coefficients, weights, horizons, rows), trouble
 
-        Rows of weight 0 are held out. A cause that is left with no event has no hazard. Competing
-        hazards combine by the product-limit formula; a lone one gives 1 − exp(−H).
+    def incidences(
+        self, coefficients: dict[int, Array], weights: Array, horizons: Array, rows: Array | slice
+    ) -> Array:
+        """Cumulative incidences, causes × horizons × ``rows``, from the fit to these weights.
+
+        A cause that is left with no event has no hazard. Competing hazards combine by the
+        product-limit formula; a lone one gives 1 − exp(−H).
         """
         baselines = np.zeros((self._causes, len(self._times)))
         relative = np.zeros((self._causes, len(self._everyone[rows])))
-        trouble = None
-        for k, model in self._models.items():
-            if weights @ model.event > 0:
-                fit, jumps, each = model(weights)
-                baselines[k], relative[k] = jumps[1:], each[rows]
-                trouble = trouble or fit.trouble(model.x.compress(weights > 0, axis=1), _SEPARATION)
+        for k, beta in coefficients.items():
+            jumps, each = self._models[k].hazard(beta, weights)
+            baselines[k], relative[k] = jumps[1:], each[rows]
         ends = np.searchsorted(self._times, horizons, side="right")
         if np.count_nonzero(baselines.any(axis=1)) > 1:
-            return proportional_incidence(baselines, relative, ends), trouble
+            return proportional_incidence(baselines, relative, ends)
         cumulative = np.pad(baselines, [(0, 0), (1, 0)]).cumsum(axis=1)[:, ends]
-        return -np.expm1(-cumulative[..., None] * relative[:, None]), trouble
+        return -np.expm1(-cumulative[..., None] * relative[:, None])
