@@ -7,14 +7,12 @@ import numpy as np
 
 from ..estimation.study import Results
 from ..inputs.arguments import Arguments
-from ..inputs.models import Model, is_test, named_harms
-from ..inputs.outcomes import name_of
+from ..inputs.models import Given, Model, is_test, named_harms
+from ..inputs.outcomes import name_of, read_codes
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..results.record import Origin, Record, Source
-from ..risks.causes import read_causes
 from ..schema import Array, spelled
-from ..specs import CauseSpecific, Fit
 
 
 def record(sample: Sample, a: Arguments, results: Results, coords: dict[str, Array]) -> Record:
@@ -72,7 +70,7 @@ def _fingerprint(results: Results, name: str) -> list[float]:
 def _origin(model: Model, sample: Sample, harm: float | str) -> Origin:
     sources: dict[str, Source] = {}
     for target, given in model.sources.items():
-        source = _source(model.name, given, target, sample)
+        source = _source(given, target, sample)
         label = target.label
         horizon = "" if label is None else spelled(getattr(label, "asm8", label))
         sources.setdefault(repr(source), source)["targets"].append([horizon, target.name or ""])
@@ -85,41 +83,29 @@ def _origin(model: Model, sample: Sample, harm: float | str) -> Origin:
     )
 
 
-def _source(name: str, given: Any, target: Target, sample: Sample) -> Source:
-    source = Source(
-        kind="fitted", name="", targets=[], ignored=[], estimator="", cv=None, repeats=1
+def _source(given: Given, target: Target, sample: Sample) -> Source:
+    source, model = (
+        Source(kind=given.kind, name="", targets=[], ignored=[], estimator="", cv=None, repeats=1),
+        given.source,
     )
-    details: Any = {"name": _class_of(given)}
-    if isinstance(given, str | int | np.integer | tuple):
-        details = {"kind": "column", "name": str(given)}
-    elif isinstance(given, list) or hasattr(given, "__array__"):
-        details = {"kind": "values"}
-    elif isinstance(given, Fit):
-        formula, estimator = given.formula, given.estimator
-        details = {
-            "kind": "fit",
-            "name": formula if isinstance(formula, str) else " + ".join(map(str, formula)),
-            "estimator": "cox"
-            if given.is_cox
-            else "logistic"
-            if estimator is None
-            else _class_of(estimator),
-            "cv": given.cv if isinstance(given.cv, str | None) else int(given.cv),
-            "repeats": int(given.repeats or 1),
-        }
-    elif isinstance(given, CauseSpecific):
-        causes = read_causes(f"models[{name!r}]", given)
-        ignored = [
-            c for c in target.definition.competing if not any(c in codes for codes in causes)
-        ]
-        details = {
-            "kind": "cause_specific",
-            "name": " and ".join(dict.fromkeys(map(_class_of, causes.values()))),
-            "ignored": list(map(sample.outcome.spelled, ignored)),
-        }
-    elif callable(given) and not hasattr(given, "predict_proba"):
-        details = {"kind": "function"}
-    return source | details
+    match given.kind:
+        case "column":
+            source["name"] = str(model)
+        case "fitted":
+            source["name"] = _class_of(model)
+        case "cause_specific":
+            source["name"] = " and ".join(dict.fromkeys(map(_class_of, model.models.values())))
+            modelled = [code for key in model.models for code in read_codes(key)]
+            ignored = [code for code in target.definition.competing if code not in modelled]
+            source["ignored"] = list(map(sample.outcome.spelled, ignored))
+        case "fit":
+            terms = [model.formula] if isinstance(model.formula, str) else model.formula
+            estimator = "logistic" if model.estimator is None else model.estimator
+            source["name"] = " + ".join(map(str, terms))
+            source["estimator"] = estimator if isinstance(estimator, str) else _class_of(estimator)
+            source["cv"] = model.cv if isinstance(model.cv, str | None) else int(model.cv)
+            source["repeats"] = int(model.repeats)
+    return source
 
 
 def _class_of(model: Any) -> str:

@@ -80,9 +80,8 @@ class Risks:
     def report(self, findings: Findings) -> None:
         for name, models in self._models.items():
             for place, model in models.items():
-                for trouble in sorted(model.troubles):
-                    kind = "weights" if trouble.startswith("undoes") else "fit"
-                    findings.add(kind, f"{name!r} {trouble} ({place})")
+                for kind, text in sorted(model.troubles):
+                    findings.add(kind, f"{name!r} {text} ({place})")
 
     def _learn_from(self, sample: Sample, weigh: Any) -> None:
         # A Cox model takes no censoring weights, so its risks stay as they are.

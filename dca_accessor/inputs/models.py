@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ..messages import InputError, nearest, quoted
 from ..schema import DEFAULT_STRATEGIES, Array, spelled
-from ..specs import Fit
+from ..specs import CauseSpecific, Fit, is_classifier
 from .formulas import Covariates
 from .frames import aligned
 from .ranges import RISK, Range
@@ -21,6 +21,25 @@ from .times import as_days, decimal, is_number
 #: Whether a classifier can be fitted to predictors with missing values.
 TakesGaps = Callable[[Any], bool]
 HARM = Range(0, 1, "outside [0, 1]", "Give each person's cost in true positives, such as 1/50.")
+
+
+@dataclass(frozen=True)
+class Given:
+    """A source of risks as the user gave it, and what kind of source that is."""
+
+    kind: Literal["column", "values", "fit", "cause_specific", "function", "fitted"]
+    source: Any
+
+    @classmethod
+    def of(cls, source: Any, columns: pd.Index) -> "Given":
+        if is_column(source, columns):
+            return cls("column", source)
+        if isinstance(source, list) or hasattr(source, "__array__"):
+            return cls("values", source)
+        if isinstance(source, Fit | CauseSpecific):
+            return cls("fit" if isinstance(source, Fit) else "cause_specific", source)
+        plain = callable(source) and not is_classifier(source)
+        return cls("function" if plain else "fitted", source)
 
 
 @dataclass(frozen=True)
@@ -43,8 +62,7 @@ class Model:
     name: str
     #: For each target: an array of risks, ``Markers`` or a ``Predictor``.
     risks: dict[Target, Any]
-    #: For each target, what the user gave.
-    sources: dict[Target, Any] = field(metadata=WHOLE)
+    sources: dict[Target, Given] = field(metadata=WHOLE)
     harm: Any  # a float or, if any model's harm is a column, each row's cost
 
 
@@ -108,7 +126,7 @@ def read_models(
 ) -> list[Model]:
     sources = named_sources(models, reader.frame.columns)
     harms, result = named_harms(harm, list(sources)), []
-    for name, given in sources.items():
+    for name, entry in sources.items():
         argument = f"models[{name!r}]"
         cost: Any = harms[name]
         if isinstance(cost, str):
@@ -118,10 +136,11 @@ def read_models(
         model = Model(name, {}, {}, cost)
         read: dict[Any, tuple[Any, float | None]] = {}
         for target in targets:
-            source, only_at = source_for(argument, given, target)
+            source, only_at = source_for(argument, entry, target)
+            given = Given.of(source, reader.frame.columns)
             key = source if isinstance(source, str) else id(source), only_at
             if key not in read:
-                read[key] = _read(reader, argument, source, target, takes_gaps), target.horizon
+                read[key] = _read(reader, argument, given, target, takes_gaps), target.horizon
             risks, horizon = read[key]
             if horizon != target.horizon and isinstance(risks, np.ndarray) and not is_test(risks):
                 reader.problems.append(
@@ -129,20 +148,23 @@ def read_models(
                     "several. Give a source for each, as in 'risk_{horizon}' or "
                     "{1: 'risk_1', 5: 'risk_5'}."
                 )
-            model.risks[target], model.sources[target] = risks, source
+            model.risks[target], model.sources[target] = risks, given
         result.append(model)
     return result
 
 
-def _read(reader: Reader, argument: str, source: Any, target: Target, takes_gaps: TakesGaps) -> Any:
-    if is_column(source, reader.frame.columns):
+def _read(
+    reader: Reader, argument: str, given: Given, target: Target, takes_gaps: TakesGaps
+) -> Any:
+    source = given.source
+    if given.kind == "column":
         return reader.numbers("models", source, RISK)
-    if isinstance(source, Fit):
+    if given.kind == "fit":
         if source.is_cox and target.horizon is None:
             raise InputError(f"{argument}: a Cox model needs time and horizons. Leave out 'cox'.")
         gaps = not isinstance(source.estimator, str | None) and takes_gaps(source.estimator)
         return Markers(source, Covariates.read(reader, argument, source.formula, gaps))
-    if isinstance(source, list) or hasattr(source, "__array__"):
+    if given.kind == "values":
         fix = "From predict_proba, take the event's column."
         return reader.parse(argument, aligned(argument, source, reader.frame.index, fix), RISK)
     return Predictor(source)

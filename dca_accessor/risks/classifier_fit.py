@@ -4,7 +4,7 @@ import copy
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,20 @@ from .wrappers import classifiers_in, comes_from, is_a, parts, steps, unwrapped
 _BRACKETS = str.maketrans(dict.fromkeys('[]<>{}:,"', "_"))
 
 
+class Trouble(NamedTuple):
+    """What went wrong in a fit: with the row weights, or in finding the maximum."""
+
+    kind: Literal["weights", "fit"]
+    text: str | None  # None if nothing did
+
+
+#: Training weights and some rows, to those rows' risks.
+Learner = Callable[[Array, Array], tuple[Array, Trouble]]
+
+
 def classifier_learner(
     where: str, estimator: Any, design: pd.DataFrame, case: Array, seed: int
-) -> Callable[[Array], tuple[Array, str | None]]:
-    """From training weights to every row's risk, and what went wrong in the fit, if anything."""
+) -> Learner:
     from sklearn import config_context
     from sklearn.base import clone
     from sklearn.exceptions import ConvergenceWarning
@@ -31,7 +41,7 @@ def classifier_learner(
         template = _prepared(estimator, seed)
     design = _renamed(design, template)
 
-    def learn(weights: Array) -> tuple[Array, str | None]:
+    def learn(weights: Array, scored: Array) -> tuple[Array, Trouble]:
         rows, options = np.flatnonzero(weights), {}
         # Weights go by argument, since not every estimator can route metadata.
         with (
@@ -44,7 +54,7 @@ def classifier_learner(
                 options = {"sample_weight": weights[rows] / weights[rows].mean()}
             try:
                 model.fit(design.iloc[rows], case[rows].astype(int), **options)
-                risks = model.predict_proba(design)[:, 1]
+                risks = model.predict_proba(design.iloc[scored])[:, 1]
             except Exception as error:
                 raise InputError(
                     f"{where}: {type(estimator).__name__} cannot be fitted to these predictors "
@@ -56,8 +66,9 @@ def classifier_learner(
             for w in caught:
                 if w not in stalled:
                     warnings.warn_explicit(w.message, w.category, w.filename, w.lineno)
-        undone = _undoing(model) if options else None
-        return risks, undone or ("does not converge" if stalled else None)
+        if options and (undone := _undoing(model)):
+            return risks, Trouble("weights", undone)
+        return risks, Trouble("fit", "does not converge" if stalled else None)
 
     return learn
 
@@ -117,7 +128,8 @@ def _open_to_weights(where: str, model: Any) -> None:
     elif not has_fit_parameter(model, "sample_weight"):
         raise InputError(
             f"{where}: {type(model).__name__} takes no sample weights as an argument of fit, and "
-            "this cohort needs them. Choose a classifier that does."
+            "censoring, weights, prevalence and cv='bootstrap' need them. Choose a classifier "
+            "that does."
         )
     for inner in classifiers_in(model):
         # Bagging can draw its samples by the weights instead.

@@ -1,6 +1,6 @@
 """``Fit``: markers to risks, from a model that is fitted to the cohort itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,7 @@ from ..inputs.targets import Target
 from ..messages import InputError
 from ..resampling.folds import stratified_folds
 from ..schema import Array
-from .classifier_fit import classifier_learner
-
-#: Training weights and some rows, to those rows' risks and what went wrong in the fit, if anything.
-Learner = Callable[[Array, Array], tuple[Array, str | None]]
+from .classifier_fit import Learner, Trouble, classifier_learner
 
 
 class MarkerModel:
@@ -46,17 +43,15 @@ class MarkerModel:
         units, distinct = pd.factorize(rows if sample.units is None else sample.units.codes[rows])
         self._units = Partition(units, len(distinct))
         #: What went wrong in any fit to the cohort.
-        self.troubles: set[str] = set()
+        self.troubles: set[Trouble] = set()
 
         design, estimator = markers.covariates.design(rows), markers.fit.estimator
-        self._learn: Learner
         if self._cox:
             self._learn = _cox(design.to_numpy(), sample, target, rows, self._weights)
         elif estimator is None or design.empty:
-            self._learn = Logistic(design.to_numpy(), self._case, self._weights)
+            self._learn = _logistic(design.to_numpy(), self._case, self._weights)
         else:
-            learn = classifier_learner(where, estimator, design, self._case, seed)
-            self._learn = lambda weights, rows: ((fit := learn(weights))[0][rows], fit[1])
+            self._learn = classifier_learner(where, estimator, design, self._case, seed)
 
     def apparent(self) -> Array:
         return self._fitted(self._weights, np.arange(len(self.rows)))
@@ -86,7 +81,8 @@ class MarkerModel:
 
     def _fitted(self, training: Array, rows: Array) -> Array:
         risks, trouble = self._learn(training, rows)
-        self.troubles |= {trouble} if trouble else set()
+        if trouble.text:
+            self.troubles.add(trouble)
         return risks
 
     def _has_both_classes(self, training: Array) -> bool:
@@ -101,6 +97,16 @@ class MarkerModel:
             )
 
 
+def _logistic(design: Array, case: Array, weights: Array) -> Learner:
+    regression = Logistic(design, case, weights)
+
+    def learn(training: Array, rows: Array) -> tuple[Array, Trouble]:
+        risks, trouble = regression(training, rows)
+        return risks, Trouble("fit", trouble)
+
+    return learn
+
+
 def _cox(design: Array, sample: Sample, target: Target, rows: Array, weights: Array) -> Learner:
     """Each status code that is not censoring is a cause, and a composite event adds its own."""
     assert sample.time is not None
@@ -111,8 +117,8 @@ def _cox(design: Array, sample: Sample, target: Target, rows: Array, weights: Ar
     wanted = [code in definition.event for code in causes[: cause.max()]]
     fit = CauseSpecificCox(design, sample.time[rows], cause, weights)
 
-    def learn(training: Array, rows: Array) -> tuple[Array, str | None]:
+    def learn(training: Array, rows: Array) -> tuple[Array, Trouble]:
         incidences, trouble = fit(training, np.array([target.horizon]), rows)
-        return incidences[wanted, 0].sum(axis=0).clip(max=1), trouble
+        return incidences[wanted, 0].sum(axis=0).clip(max=1), Trouble("fit", trouble)
 
     return learn

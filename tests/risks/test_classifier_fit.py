@@ -49,7 +49,7 @@ LGBM = LGBMClassifier(n_estimators=5, n_jobs=1)
 
 
 def learnt(estimator, weights=WEIGHTS):
-    return classifier_learner("m", estimator, DESIGN, CASE, 0)(weights)
+    return classifier_learner("m", estimator, DESIGN, CASE, 0)(weights, np.arange(400))
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -75,7 +75,7 @@ def test_the_weights_reach_the_fit(estimator, routing):
     with config_context(enable_metadata_routing=routing):
         risks, trouble = learnt(estimator)
     np.testing.assert_allclose(risks, 0.1, atol=0.03)
-    assert trouble is None
+    assert trouble.text is None
     assert repr(estimator) == before
     assert type(PIPELINE) is Pipeline
 
@@ -102,7 +102,7 @@ def test_adaboost_of_forests_is_fitted_as_its_user_would():
 def test_the_part_that_takes_no_weights_is_named_if_they_are_needed(estimator, culprit):
     with pytest.raises(InputError, match=rf"{culprit}\w+ takes no sample weights"):
         learnt(estimator)
-    assert learnt(estimator, np.ones(len(CASE)))[1] is None
+    assert learnt(estimator, np.ones(len(CASE)))[1].text is None
 
 
 @pytest.mark.filterwarnings("ignore:.*`probability`:FutureWarning")
@@ -118,7 +118,9 @@ def test_the_part_that_takes_no_weights_is_named_if_they_are_needed(estimator, c
     ],
 )
 def test_a_setting_that_undoes_the_weights_is_trouble(estimator, setting):
-    assert f"undoes the row weights with {setting}" in learnt(estimator)[1]
+    trouble = learnt(estimator)[1]
+    assert trouble.kind == "weights"
+    assert f"undoes the row weights with {setting}" in trouble.text
 
 
 def test_undone_weights_are_reported_even_where_the_risks_are_only_twice_too_high(biopsy):
@@ -193,10 +195,10 @@ def test_it_is_known_beforehand_whether_a_classifier_fits_predictors_with_gaps(e
     assert accepts_missing(estimator) is accepted
     learn = classifier_learner("m", estimator, DESIGN.mask(DESIGN.index.to_series() < 9), CASE, 0)
     if accepted:
-        assert np.isfinite(learn(WEIGHTS)[0]).all()
+        assert np.isfinite(learn(WEIGHTS, np.arange(400))[0]).all()
     else:
         with pytest.raises(InputError, match="NaN"):
-            learn(WEIGHTS)
+            learn(WEIGHTS, np.arange(400))
 
 
 def test_fits_on_several_threads_leave_the_warning_filters_alone(biopsy):
