@@ -56,7 +56,9 @@ def design_of(model: Any, columns: pd.DataFrame) -> dict[str, Array]:
 def hazard_of(model: Any, design: dict[str, Array], stratum: Array) -> Pointwise:
     if _is_breslow(model):
         baseline = model.baseline_cumulative_hazard_
-        relative = model.predict_partial_hazard(design["beta_"]).to_numpy()
+        # lifelines takes far longer to label a million predictions than to make them.
+        at_zero = model.predict_log_partial_hazard(np.zeros((1, len(model.params_)))).item()
+        relative = np.exp(design["beta_"] @ model.params_.to_numpy() + at_zero)
         return Proportional(baseline.index.to_numpy(float), baseline.to_numpy(), relative, stratum)
     return (_Additive if is_additive(model) else _Parametric)(model, design)
 
