@@ -84,9 +84,7 @@ class Risks:
                     findings.add(kind, f"{name!r} {text} ({place})")
 
     def _learn_from(self, sample: Sample, weigh: Any) -> None:
-        # A Cox model takes no censoring weights, so its risks stay as they are.
-        kept = {name: risks for name, risks in self._latest.items() if self._fits[name].is_cox}
-        self._weigh, self._latest = weigh, kept
+        self._weigh, self._latest = weigh, {}
         usable = weigh.own.estimable[:, 0] & (sample.size > 0)
         self._usable = sample.groups.expand(usable)
         places = {g: self._layout.place(self._target, g) for g in np.flatnonzero(usable).tolist()}
@@ -97,7 +95,7 @@ class Risks:
                     self._given[name],
                     sample,
                     self._target,
-                    sample.groups.parts[group],
+                    group,
                     weigh.own,
                     self._seed(),
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +49,11 @@ class Markers:
 
     fit: Fit = field(metadata=WHOLE)
     covariates: Covariates
+
+    @cached_property
+    def learnt(self) -> dict[Any, Any]:
+        """Fits to these rows that serve several targets. A cut of the rows starts afresh."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,9 @@
 """``Fit``: markers to risks, from a model that is fitted to the cohort itself."""
 
 from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +30,12 @@ class MarkerModel:
         markers: Markers,
         sample: Sample,
         target: Target,
-        rows: Array,
+        group: int,
         weights: Weights,
         seed: int,
     ) -> None:
-        self._where, self._cox, self._seed, self.rows = where, markers.fit.is_cox, seed, rows
+        self._where, self._cox, self._seed = where, markers.fit.is_cox, seed
+        self.rows = rows = sample.groups.parts[group]
         # A Cox model learns from all the follow-up, and needs no censoring weights.
         until, codes = None if self._cox else target.horizon, target.definition
         self._case = sample.ended_by(codes.event, until)[rows]
@@ -45,10 +49,16 @@ class MarkerModel:
         #: What went wrong in any fit to the cohort.
         self.troubles: set[Trouble] = set()
 
-        design, estimator = markers.covariates.design(rows), markers.fit.estimator
+        self._learn: Learner
         if self._cox:
-            self._learn = _cox(design.to_numpy(), sample, target, rows, self._weights)
-        elif estimator is None or design.empty:
+            key = group, frozenset(codes.censored)
+            if key not in markers.learnt:
+                design = markers.covariates.design(rows)
+                markers.learnt[key] = _Cox(design.to_numpy(), sample, target, rows, self._weights)
+            self._learn = partial(markers.learnt[key].risks, target)
+            return
+        design, estimator = markers.covariates.design(rows), markers.fit.estimator
+        if estimator is None or design.empty:
             self._learn = _logistic(design.to_numpy(), self._case, self._weights)
         else:
             self._learn = classifier_learner(where, estimator, design, self._case, seed)
@@ -107,18 +117,28 @@ def _logistic(design: Array, case: Array, weights: Array) -> Learner:
     return learn
 
 
-def _cox(design: Array, sample: Sample, target: Target, rows: Array, weights: Array) -> Learner:
-    """Each status code that is not censoring is a cause, and a composite event adds its own."""
-    assert sample.time is not None
-    definition, status = target.definition, sample.outcome.status
-    causes = [code for code in status.values if code in definition.event + definition.competing]
-    numbers = [causes.index(code) + 1 if code in causes else 0 for code in status.values]
-    cause = status.spread(numbers, 0, int)[rows]
-    wanted = [code in definition.event for code in causes[: cause.max()]]
-    fit = CauseSpecificCox(design, sample.time[rows], cause, weights)
+class _Cox:
+    """Each status code that is not censoring is a cause, and a composite event adds its own.
 
-    def learn(training: Array, rows: Array) -> tuple[Array, Trouble]:
-        incidences, trouble = fit(training, np.array([target.horizon]), rows)
-        return incidences[wanted, 0].sum(axis=0).clip(max=1), Trouble("fit", trouble)
+    Each fit's coefficients are kept, so that it serves every horizon.
+    """
 
-    return learn
+    def __init__(
+        self, design: Array, sample: Sample, target: Target, rows: Array, weights: Array
+    ) -> None:
+        assert sample.time is not None
+        status = sample.outcome.status
+        causes = [code for code in status.values if code not in target.definition.censored]
+        numbers = [causes.index(code) + 1 if code in causes else 0 for code in status.values]
+        cause = status.spread(numbers, 0, int)[rows]
+        self._causes = causes[: cause.max()]
+        self._model = CauseSpecificCox(design, sample.time[rows], cause, weights)
+        self._fits: dict[bytes, Any] = {}
+
+    def risks(self, target: Target, training: Array, rows: Array) -> tuple[Array, Trouble]:
+        if (key := sha256(training.tobytes()).digest()) not in self._fits:
+            self._fits[key] = self._model.fit(training)
+        coefficients, trouble = self._fits[key]
+        each = self._model.incidences(coefficients, training, np.array([target.horizon]), rows)
+        wanted = [code in target.definition.event for code in self._causes]
+        return each[wanted, 0].sum(axis=0).clip(max=1), Trouble("fit", trouble)

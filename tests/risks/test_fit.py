@@ -10,7 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dca_accessor import EstimationWarning, Fit, InputError, datasets
+from dca_accessor import EstimationWarning, Event, Fit, InputError, datasets
+from dca_accessor.estimators.cox import CauseSpecificCox
 from tests.helpers import assert_same
 
 TIMED = {"time": "years", "horizons": 5, "event": 1}
@@ -122,3 +123,24 @@ def test_a_troubled_fit_says_so_in_our_words(biopsy, fit, message):
         ds = frame.dca.net_benefit("cancer", {"m": fit}, rng=0)
     assert len(caught) == 1
     assert ds.net_benefit.notnull().all()
+
+
+@pytest.mark.parametrize("cv", [3, "bootstrap", None])
+def test_one_cox_fit_serves_every_horizon(monkeypatch, cv):
+    fits, fit = [], CauseSpecificCox.fit
+    monkeypatch.setattr(CauseSpecificCox, "fit", lambda *given: fits.append(1) or fit(*given))
+    frame, model = datasets.simulate_survival(500), Fit("marker", "cox", cv, 2 if cv else 1)
+    call = {"time": "years", "event": {"one": 1, "censored": Event(1, censor=2)}, "rng": 0}
+    together = frame.dca.net_benefit("status", {"m": model}, horizons=[1, 3, 5], **call)
+    assert len(fits) == 2 * {3: 6, "bootstrap": 3, None: 1}[cv]
+    for horizon in (1, 5):
+        alone = frame.dca.net_benefit("status", {"m": model}, horizons=[horizon], **call)
+        assert_same(together.sel(horizon=[horizon]), alone)
+
+
+def test_a_cox_fits_trouble_is_reported_when_censoring_depends_on_risk():
+    frame = datasets.simulate_survival(3000, dependence=1)
+    frame["spared"] = (frame.status == 0) & (frame.index % 20 == 0)
+    with pytest.warns(EstimationWarning, match="'m' separates"):
+        ds = frame.dca.net_benefit("status", {"m": Fit("marker + spared", "cox", None)}, **TIMED)
+    assert ds.censoring_strata.item() > 1
