@@ -1,6 +1,7 @@
 """The bootstrap. A replicate is a column of row weights: how often each row was drawn."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,63 +13,80 @@ from ..schema import Array
 
 #: About how many numbers a block of replicates holds in its largest array.
 BLOCK = 2**19
-#: Counts that will be needed again are kept, up to this many bytes; the rest are drawn again.
+#: Small resamples are drawn in batches of about this many rows, which share the calls to NumPy.
+BATCH = 2**15
+#: Counts that will be needed again are kept, up to this many bytes; else they are drawn again.
 KEPT = 2**27
-#: How far apart two replicates start in the random stream: 2¹²⁸ over the golden ratio.
-_STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835
 
 
 class Resamples:
     """Draws units with replacement: rows, people or clusters, or cases and controls separately.
 
-    Each replicate has its own stretch of the random stream. So it is the same for every horizon,
+    Each batch of replicates has its own seed. So a replicate is the same for every horizon,
     definition and group, whenever it is drawn.
     """
 
     def __init__(self, sample: Sample, by_outcome: bool, seed: int, reused: bool) -> None:
-        units = sample.units
-        self._size = len(units.values) if units else len(sample)
-        if (len(units.values) if units else sample.n.sum()) < 2:
+        units, self._frequency = sample.units, sample.frequency
+        size = len(units.values) if units else len(sample)
+        if (size if units else sample.n.sum()) < 2:
             raise InputError("bootstrap needs at least two rows, or clusters, to resample.")
-        self._strata: list[Any] = [slice(None)]
+        strata: list[Any] = [slice(None)]
         if by_outcome:
-            case = np.zeros(self._size, np.uint8)
+            case = np.zeros(size, np.uint8)
             case[units.codes if units else slice(None)] = sample.cases(sample.targets[0])
-            self._strata = Partition(case, 2).parts
-        self._frequency = sample.frequency
-        self._stream = np.random.PCG64(seed)
-        self._start, self._rng = self._stream.state, np.random.Generator(self._stream)
-        self._kept: dict[int, Array] = {}
-        self._room = KEPT // self._size if reused and sample.frequency is None else 0
+            strata = [rows for rows in Partition(case, 2).parts if len(rows)]
+        self._in_batch = min(max(BATCH // size, 1), 50)
+        # Versions take their replicates in turn, so each of them comes back to every batch.
+        keep = (reused or self._in_batch > 1) and self._frequency is None
+        draw = partial(_batch, (self._in_batch, size), strata, self._frequency, seed)
+        self._batch = lru_cache(1 + keep * KEPT // (self._in_batch * size))(draw)
 
     def weights(self, numbers: range, sample: Sample) -> Array:
         """The sample's row weights in these replicates: rows × replicates."""
-        counts = np.empty((len(numbers), self._size))
-        for row, number in zip(counts, numbers, strict=True):
-            if number in self._kept:
-                row[:] = self._kept[number]
-                continue
-            self._stream.state = self._start
-            self._stream.advance(number * _STRIDE)
-            self._draw(row)
-            if len(self._kept) < self._room:
-                self._kept[number] = row.astype(np.uint8)
-        counts = np.ascontiguousarray(counts.T)
+        counts = np.array([self.counts(number) for number in numbers]).T.astype(float, order="C")
         if sample.units is not None:
             counts = counts.take(sample.units.codes, axis=0)
         if self._frequency is not None:
             return counts * (sample.weights / self._frequency[:, None])
         return counts if is_unit(sample.weights) else counts * sample.weights
 
-    def _draw(self, counts: Array) -> None:
-        for stratum in self._strata:
-            if self._frequency is None:
-                size = len(counts[stratum])
-                counts[stratum] = np.bincount(self._rng.integers(size, size=size), minlength=size)
-            else:
-                # The people behind a merged row are interchangeable: only their number matters.
-                people = self._frequency[stratum]
-                counts[stratum] = self._rng.multinomial(people.sum(), people / people.sum())
+    def counts(self, number: int) -> Array:
+        """How often each unit is drawn in this replicate."""
+        batch, place = divmod(number, self._in_batch)
+        return self._batch(batch)[place]
+
+
+def _batch(
+    shape: tuple[int, int], strata: list[Any], frequency: Array | None, seed: int, number: int
+) -> Array:
+    rng = np.random.default_rng([seed, number])
+    # No row is ever drawn 256 times, unless it stands for many people.
+    counts = np.empty(shape, np.uint8 if frequency is None else np.int64)
+    for rows in strata:
+        if frequency is None:
+            counts[:, rows] = resampled(rng, *counts[:, rows].shape)
+        else:
+            # The people behind a merged row are interchangeable: only their number matters.
+            people = frequency[rows]
+            counts[:, rows] = rng.multinomial(people.sum(), people / people.sum(), len(counts))
+    return counts
+
+
+def resampled(rng: np.random.Generator, replicates: int, n: int) -> Array:
+    """How often each of n rows comes up in n draws, as replicates × rows: an exact multinomial.
+
+    Counting ``rng.integers(n, size=n)`` would take twice as long. Here the draws are first dealt
+    among pages of 256 rows, and then one random byte finds the row on a page.
+    """
+    pages = np.arange(0, n, 256)
+    lengths = np.minimum(n - pages, 256)
+    draws = rng.multinomial(n, lengths / n, replicates).T
+    rows = (pages[:, None] + n * np.arange(replicates)).repeat(draws.ravel())
+    on_full_pages = draws[:-1].sum()
+    rows[:on_full_pages] += np.frombuffer(rng.bytes(on_full_pages), np.uint8)
+    rows[on_full_pages:] += rng.integers(lengths[-1], size=draws[-1].sum())
+    return np.bincount(rows, minlength=replicates * n).reshape(replicates, n)
 
 
 def blocks(numbers: range, width: int) -> Iterator[range]:

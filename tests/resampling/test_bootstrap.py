@@ -37,13 +37,13 @@ CALLS = {
 @pytest.fixture
 def drawn(monkeypatch):
     """Records the bootstrap's counts, and gives the pseudo-people no weight."""
-    record, draw = [], bootstrap.Resamples._draw
+    record, draw = [], bootstrap.Resamples.counts
 
-    def recording(self, counts):
-        draw(self, counts)
-        record.append(counts.astype(int))
+    def recording(self, number):
+        record.append(draw(self, number).astype(int))
+        return record[-1]
 
-    monkeypatch.setattr(bootstrap.Resamples, "_draw", recording)
+    monkeypatch.setattr(bootstrap.Resamples, "counts", recording)
     monkeypatch.setattr(replicates, "mean_weights", lambda *args: 0)
     return record
 
@@ -78,6 +78,24 @@ def test_landmarks_resample_people_whole(drawn):
     np.testing.assert_allclose(
         ds.prevalence_replicates[..., 0], again.dca.net_benefit(**call).prevalence
     )
+
+
+@pytest.mark.parametrize("n", [1, 2, 255, 256, 257, 512, 700])
+def test_counts_have_the_moments_and_the_margins_of_a_multinomial(n):
+    counts = bootstrap.resampled(np.random.default_rng(n), 4000, n)
+    assert (counts.sum(axis=1) == n).all()
+    np.testing.assert_allclose(counts.mean(axis=0), 1, atol=0.08)
+    np.testing.assert_allclose(np.cov(counts.T), np.eye(n) - 1 / n, atol=0.13)
+    half = counts[:, : n // 2].sum(axis=1)
+    assert half.var() == pytest.approx(stats.binom.var(n, n // 2 / n), rel=0.08)
+    shares = np.bincount(counts.ravel(), minlength=5)[:5] / counts.size
+    np.testing.assert_allclose(shares, stats.binom.pmf(range(5), n, 1 / n), atol=0.6 / n**0.5 / 30)
+
+
+def test_a_replicate_does_not_depend_on_how_many_are_drawn():
+    few, many = (FRAME.dca.net_benefit(**TIMED, bootstrap=b, rng=0) for b in (60, 130))
+    xr.testing.assert_equal(few.tp_replicates, many.tp_replicates.isel(replicate=slice(60)))
+    assert len(np.unique(many.prevalence_replicates)) == 130
 
 
 def test_cases_and_controls_are_resampled_separately(drawn):
@@ -144,7 +162,7 @@ def test_only_a_long_run_shows_a_bar_and_it_can_be_interrupted(monkeypatch, caps
 
     impatient = functools.partial(tqdm.tqdm)
     monkeypatch.setattr(tqdm, "tqdm", lambda **options: impatient(**options | {"delay": 0}))
-    monkeypatch.setattr(bootstrap.Resamples, "_draw", interrupt)
+    monkeypatch.setattr(bootstrap.Resamples, "counts", interrupt)
     with pytest.raises(KeyboardInterrupt):
         FRAME.dca.net_benefit(**BINARY, bootstrap=50)
     assert "Bootstrap:   0%" in capsys.readouterr().err
@@ -201,7 +219,7 @@ def test_replicates_keep_the_strata_of_risk_and_refit_g(drawn):
 def test_replicates_are_the_same_whether_their_counts_are_kept_or_drawn_again(monkeypatch):
     call = CALLS["kaplan-meier"] | {"bootstrap": 9, "rng": 0}
     kept = FRAME.dca.net_benefit(**call)
-    monkeypatch.setattr(bootstrap, "KEPT", 4 * len(FRAME))
+    monkeypatch.setattr(bootstrap, "KEPT", 0)
     xr.testing.assert_identical(FRAME.dca.net_benefit(**call), kept)
 
 

@@ -22,13 +22,14 @@ ILL = FRAME.cancer.to_numpy() == 1
 
 @pytest.fixture
 def drawn(monkeypatch):
-    record, draw = [], bootstrap.Resamples._draw
+    record, draw = [], bootstrap.Resamples.counts
 
-    def recording(self, counts):
-        draw(self, counts)
-        record.append(np.arange(len(counts)).repeat(counts.astype(int)))
+    def recording(self, number):
+        counts = draw(self, number)
+        record.append(np.arange(len(counts)).repeat(counts))
+        return counts
 
-    monkeypatch.setattr(bootstrap.Resamples, "_draw", recording)
+    monkeypatch.setattr(bootstrap.Resamples, "counts", recording)
     monkeypatch.setattr(replicates, "mean_weights", lambda *args: 0)
     return record
 
