@@ -1,8 +1,7 @@
 """The calibration figure: a smooth curve, the bins, and the spread of the risks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
@@ -10,17 +9,18 @@ import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
 
-from ..schema import LONG_NAMES
+from ..schema import LONG_NAMES, Array
 from ..summaries.check import checked
 from ..summaries.dimensions import with_dims
 from ..summaries.wording import percent
-from . import marks
-from .curve_arrays import Curve, by_panel
-from .engine import Chart, confidence, draw
+from .captions import colour_of
+from .curve_arrays import Curve, Layer
+from .engine import draw
 from .estimates import estimates
+from .legend import Entries
 from .looks import GUIDE, Look, Looks
 from .options import Options, with_options
-from .roc_plot import diagonal
+from .roc_plot import Square
 from .scales import Limits, Scale, finite
 
 
@@ -38,85 +38,89 @@ def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | A
     'Predicted risk'
     """
     ds = checked(with_dims(checked(ds, "predicted", "observed", "bin"), "bin", "percentile"))
-    fields = {"x": ds["predicted"], "reach": ds["predicted"].fillna(0).max("bin")}
-    fields["ceiling"] = ds["observed"].fillna(0).max("bin")
-    x = Scale(LONG_NAMES["predicted"], _square, percent)
-    chart = Chart(
-        ds,
-        lambda level: estimates(ds, "observed", level),
-        "bin",
-        fields,
-        x,
-        Scale(LONG_NAMES["observed"], _square, percent),
-        "joined",
-        dodge=False,
-        aspect=1,
-        decorate=lambda ax, curves, looks: diagonal(ax, curves),
-        entries={"Perfect calibration": GUIDE},
-    )
-    # A yes/no test has no smooth curve, nor has a Dataset of format 1.
-    smooth = "smooth_observed" in ds and ds["smooth_observed"].notnull().any()
-    return draw(_with_smooth_curve(chart, options) if smooth else chart, options)
+    x, y = (Scale(LONG_NAMES[name], _square, percent) for name in ("predicted", "observed"))
 
+    def binned(level: float | None) -> xr.Dataset:
+        return estimates(ds, "observed", level)
 
-def _with_smooth_curve(bins: Chart, options: Options) -> Chart:
-    ds = bins.ds
-
-    def points(level: float | None) -> xr.Dataset:
+    def smooth(level: float | None) -> xr.Dataset:
         # The spline is least sure at the extreme risks, which are one person's each.
         inner = (ds["percentile"] > 0) & (ds["percentile"] < 100)
         return estimates(ds, "smooth_observed", level).where(inner)
 
-    @cache
-    def binned(looks: Looks) -> list[Curve]:
-        found = bins.points(confidence(ds, options) if looks.overlaid == 1 else None)
-        return [c for panel in by_panel(found, "bin", looks.facets, bins.fields) for c in panel]
-
-    def decorate(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
-        shown = [] if looks.crowded else [c for c in curves if not looks.is_muted(c.labels)]
-        own = [c for c in binned(looks) if any(c.labels == other.labels for other in shown)]
-        diagonal(ax, [*curves, *own])
-        for curve in own:
-            marks.draw(ax, curve, looks, "points", dodge=False)
-        _spread(ax, shown, looks)
-
-    def with_strip(curves: Sequence[Curve]) -> Limits:
-        top = _square(curves)[1]
-        return -0.16 * top, top
-
-    return replace(
-        bins,
-        points=points,
-        along="percentile",
-        fields={**bins.fields, "x": ds["smooth_predicted"]},
-        y=replace(bins.y, limits=with_strip, tick=_unless_negative),
-        style="line",
-        second_cue="linestyle",
-        decorate=decorate,
-        absent="No smooth curve",
-        entries={"Bins of risk": Look("0.35", "", marker="o")} | bins.entries,
+    # A yes/no test has no smooth curve, nor has a Dataset of format 1.
+    if "smooth_observed" not in ds or ds["smooth_observed"].isnull().all():
+        return draw(_Bins(ds, Layer(binned, "bin", ds["predicted"], "joined"), x, y), options)
+    layer = Layer(smooth, "percentile", ds["smooth_predicted"])
+    y = Scale(y.label, _with_strip, _unless_negative)
+    return draw(
+        _Smooth(ds, layer, x, y, bins=Layer(binned, "bin", ds["predicted"], "points")), options
     )
+
+
+class _Bins(Square):
+    def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
+        return [*super().entries(curves, looks, level), ("Perfect calibration", GUIDE.handle())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Smooth(_Bins):
+    bins: Layer
+
+    cue = "linestyle"
+
+    def curves(self, looks: Looks, level: float | None) -> list[list[Curve]]:
+        panels = super().curves(looks, level)
+        binned = self.bins.by_panel(looks.facets, level if looks.overlaid == 1 else None)
+        for curves, points in zip(panels, binned, strict=True):
+            # Where points would bury the curves, only a model that has no curve keeps its own.
+            curves += [
+                own
+                for own, curve in zip(points, curves, strict=True)
+                if not looks.is_muted(own.labels) and not (looks.crowded and curve.drawn.any())
+            ]
+        return panels
+
+    def paint(self, ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
+        super().paint(ax, curves, looks)
+        percentiles = np.sort(self.ds["percentile"].values)
+        # Some of the percentiles would show only some of the people.
+        if percentiles[0] == 0 and percentiles[-1] == 100 and not looks.crowded:
+            shown = [c for c in curves if c.style == "line" and not looks.is_muted(c.labels)]
+            _spread(ax, shown, percentiles, looks)
+
+    def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
+        found = super().entries(curves, looks, level)
+        if points := [curve for curve in curves if curve.style == "points"]:
+            dot = Look(colour_of(points, looks), "", marker="o")
+            found.insert(-1, ("Bins of risk", dot.handle()))
+        return found
 
 
 def _square(curves: Sequence[Curve]) -> Limits:
     """Every estimate, and some way into the intervals."""
-    ends = [part for c in curves for part in (c.x[c.drawn], c.y, c.reach, c.ceiling)]
-    end = finite(ends).max(initial=0) or 1
+    end = finite([part for c in curves for part in (c.x[c.drawn], c.y)]).max(initial=0) or 1
     top = min(1.02, 1.06 * np.clip(finite([c.band for c in curves]).max(initial=0), end, 1.3 * end))
     return -0.02 * top, top
 
 
-def _spread(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
+def _with_strip(curves: Sequence[Curve]) -> Limits:
+    top = _square(curves)[1]
+    return -0.16 * top, top
+
+
+def _spread(ax: Axes, curves: Sequence[Curve], percentiles: Array, looks: Looks) -> None:
     """A histogram of each curve's risks, from their percentiles, in the strip below 0."""
     floor = min(0, ax.get_ylim()[0])
     edges, room = np.linspace(0, ax.get_xlim()[1], 51), -0.85 * floor / max(1, len(curves))
     for place, curve in enumerate(reversed(curves)):
         if np.isfinite(curve.x).all():
-            risks = np.interp(np.linspace(0, 1, 2001), np.linspace(0, 1, len(curve.x)), curve.x)
+            risks = np.interp(np.linspace(0, 100, 2001), percentiles, curve.x)
             counts, base = np.histogram(risks, edges)[0], floor + room * place
             heights = base + 0.9 * room * counts / max(1, counts.max())
-            colour = looks.of(curve.labels).color
-            ax.stairs(heights, edges, baseline=base, fill=True, color=colour, alpha=0.55, lw=0)
+            # Snapped to pixels, the low bars of a long tail would vanish.
+            style = {"color": looks.of(curve.labels).color, "alpha": 0.55, "lw": 0, "snap": False}
+            ax.stairs(heights, edges, baseline=base, fill=True, **style)
 
 
 def _unless_negative(risk: float) -> str:

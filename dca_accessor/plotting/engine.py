@@ -1,135 +1,140 @@
 """The faceting engine that draws every figure of a Dataset."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import xarray as xr
 from matplotlib.axes import Axes
 
 from ..messages import InputError
-from ..schema import DEFAULT_STRATEGIES, TREAT_ALL, TREAT_NONE, Array
+from ..schema import DEFAULT_STRATEGIES, TREAT_NONE
 from ..summaries.dimensions import has_replicates, labels, selected
-from ..summaries.wording import heading
-from . import marks
+from . import captions, marks
 from .canvas import Canvas
-from .curve_arrays import Curve, by_panel
-from .estimates import Points
+from .curve_arrays import Curve, Layer
 from .facets import Facets
 from .grid import Grid
+from .legend import Entries
 from .looks import Look, Looks
 from .options import Options, require_valid
 from .scales import Scale, set_limits
 
 
 @dataclass(frozen=True)
+class Panel:
+    ax: Axes
+    #: Its labels, of ``row`` and ``col``.
+    at: dict[Hashable, Any]
+    curves: Sequence[Curve]
+    looks: Looks
+    level: float | None
+
+
+@dataclass(frozen=True)
 class Chart:
-    """What a figure shows, before it is laid out."""
+    """What a figure shows, before it is laid out. One of another form overrides the methods."""
 
     ds: xr.Dataset
-    points: Points
-    #: The dimension that curves run along, and their ``x``, ``reach`` and ``ceiling``.
-    along: Hashable
-    fields: Mapping[str, xr.DataArray]
+    layer: Layer
     x: Scale
     y: Scale
-    style: marks.Style = "line"
-    #: Whether points at the same x are set apart.
-    dodge: bool = True
     aspect: float = 1.3
     width: float | None = None
     #: Tell the dimension ``measure`` apart by dash, even where a facet is free.
     dashed: bool = False
-    #: What tells the hues apart in greyscale.
-    second_cue: Literal["marker", "linestyle"] = "marker"
-    #: Draws whatever else a panel holds, and the legend's entries for it.
-    decorate: Callable[[Axes, Sequence[Curve], Looks], None] = lambda ax, curves, looks: None
-    entries: dict[str, Look] = field(default_factory=dict)
-    #: What a panel says if it has people and no curve.
-    absent: str = "Not estimable"
+    #: The default strategy that is 0 in every group.
+    baseline: str = TREAT_NONE
+    #: A value to rule a line at.
+    guide: tuple[float, Look] | None = None
 
+    #: What tells the hues apart in greyscale: ``"marker"`` or ``"linestyle"``.
+    cue: ClassVar[str] = "marker"
+    #: The options that mean nothing in this figure.
+    unused: ClassVar[tuple[str, ...]] = ()
 
-def arrange(
-    ds: xr.Dataset, points: xr.Dataset, along: Hashable, options: Options, dashed: bool = False
-) -> Facets:
-    """Place the dimensions of the points, and those of which one label has been selected."""
-    dims = [dim for dim in (*ds["n"].dims, *points["estimate"].dims) if dim in points.dims]
-    levels = {dim: labels(ds, dim) for dim in selected(ds)} | {d: labels(points, d) for d in dims}
-    # Treat all and Treat none get no panel of their own.
-    models = levels["model"]
-    levels["model"] = [name for name in models if name not in DEFAULT_STRATEGIES] or models[:1]
-    levels.pop(along, None)
-    return Facets.assign(levels, options, dashed)
+    def facets(self, options: Options) -> Facets:
+        """Place the dimensions of the estimates, and those of which one label has been selected."""
+        ds, points = self.ds, self.layer.points(None)
+        dims = [dim for dim in (*ds["n"].dims, *points["estimate"].dims) if dim in points.dims]
+        levels = {d: labels(ds, d) for d in selected(ds)} | {d: labels(points, d) for d in dims}
+        # Treat all and Treat none get no panel of their own.
+        models = levels["model"]
+        levels["model"] = [name for name in models if name not in DEFAULT_STRATEGIES] or models[:1]
+        levels.pop(self.layer.along, None)
+        return Facets.assign(levels, options, self.dashed)
 
+    def curves(self, looks: Looks, level: float | None) -> list[list[Curve]]:
+        panels = self.layer.by_panel(looks.facets, level)
+        return [_decluttered(curves, looks, self.baseline) for curves in panels]
 
-def confidence(ds: xr.Dataset, options: Options, crowded: bool = False) -> float | None:
-    return options.get("level", None if crowded else 0.95) if has_replicates(ds) else None
+    def size(self, looks: Looks) -> tuple[float, float | None]:
+        """A panel's aspect, and its width in inches unless the usual one will do."""
+        long_legend = looks.overlaid > 6 and len(looks.facets.panels) == 1
+        return self.aspect, self.width or (6.5 if long_legend else None)
 
+    def fitted(self, ax: Axes, curve: Curve, options: Options) -> Curve:
+        """The curve as it is drawn, now that the axis along which it runs is known."""
+        if not (span := options.get("smooth")):
+            return curve
+        return curve.smoothed(marks.shares_of_axis(ax, curve.x), 0.1 if span is True else span)
 
-def panel_title(ds: xr.Dataset, facets: Facets, at: dict[Hashable, Any]) -> str:
-    place = heading(ds, facets.named(at))
-    return "\n".join(filter(None, [place, marks.group_size(ds, at | facets.common)]))
+    def paint(self, ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
+        for curve in curves:
+            marks.draw(ax, curve, looks)
+
+    def caption(self, panel: Panel) -> str:
+        """Write what a panel needs besides its marks, and return its title."""
+        captions.note(panel.ax, self.ds, panel.curves, panel.at)
+        return captions.title(self.ds, panel.looks.facets, panel.at)
+
+    def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
+        return captions.entries(self.ds, looks, curves, level)
 
 
 def draw(chart: Chart, options: Options) -> Grid | Axes:
-    ds, span = chart.ds, options.get("smooth")
-    require_valid(options)
-    if span and chart.fields["x"].name != "threshold":
+    ds, scales = chart.ds, {"x": chart.x, "y": chart.y}
+    require_valid(options, chart.unused)
+    if options.get("smooth") and chart.layer.x.name != "threshold":
         raise InputError("smooth is for curves against the threshold. Leave it out.")
-    for scale, name in ((chart.x, "xlim"), (chart.y, "ylim")):
-        scale.require_suits(name, options.get(name))
+    for name, scale in scales.items():
+        scale.require_suits(f"{name}lim", options.get(f"{name}lim"))
     # The estimates alone settle the layout, so a refusal comes before the work on replicates.
-    points = chart.points(None)
-    facets = arrange(ds, points, chart.along, options, chart.dashed)
-    looks = Looks(ds, facets, options, chart.second_cue)
-    level = confidence(ds, options, looks.crowded and chart.style == "line")
-    points = chart.points(level) if level else points
-    panels = by_panel(points, chart.along, facets, chart.fields)
-    panels = [_prepared(curves, looks) for curves in panels]
+    facets = chart.facets(options)
+    looks = Looks(ds, facets, options, chart.cue)
+    usual = None if looks.crowded and chart.layer.style == "line" else 0.95
+    level = options.get("level", usual) if has_replicates(ds) else None
+    panels = chart.curves(looks, level)
 
-    wide = 6.5 if looks.overlaid > 6 and len(panels) == 1 else None
-    canvas = Canvas(facets, options, chart.aspect, chart.width or wide)
-    set_limits("x", canvas.axes, panels, chart.x, ds, facets, options)
-    visible = [
-        [curve.between(ax.get_xlim()) for curve in curves]
-        for ax, curves in zip(canvas.axes, panels, strict=True)
-    ]
-    set_limits("y", canvas.axes, visible, chart.y, ds, facets, options)
-    y_label = chart.y.label + " (smoothed)" * bool(span)
+    canvas = Canvas(facets, options, *chart.size(looks))
+    along, across = ("y", "x") if chart.layer.sideways else ("x", "y")
+    set_limits(along, canvas.axes, panels, scales[along], ds, facets, options)
+    visible = []
+    for ax, curves in zip(canvas.axes, panels, strict=True):
+        curves[:] = [chart.fitted(ax, curve, options) for curve in curves]
+        visible.append([curve.between(getattr(ax, f"get_{along}lim")()) for curve in curves])
+    set_limits(across, canvas.axes, visible, scales[across], ds, facets, options)
+
+    y_label = chart.y.label + " (smoothed)" * bool(options.get("smooth"))
     for ax, curves, at in zip(canvas.axes, panels, facets.panels, strict=True):
-        for curve in curves:
-            if span:
-                width = 0.1 if span is True else span
-                curve = curve.smoothed(marks.shares_of_axis(ax, curve.x), width)
-            marks.draw(ax, curve, looks, chart.style, chart.dodge)
-        chart.decorate(ax, curves, looks)
-        note(ax, curves, marks.values_at(ds["n"], at), chart.absent)
-        canvas.label(ax, panel_title(ds, facets, at), chart.x.label, y_label, chart.x.ends)
-    entries = marks.entries(
-        ds, looks, [c for curves in visible for c in curves], chart.style, level
-    )
-    entries += [(words, look.handle()) for words, look in chart.entries.items()]
-    return canvas.finish(heading(ds, facets.common), entries)
+        chart.paint(ax, curves, looks)
+        if chart.guide:
+            value, look = chart.guide
+            (ax.axhline if across == "y" else ax.axvline)(value, **vars(look))
+        title = chart.caption(Panel(ax, at, curves, looks, level))
+        canvas.label(ax, title, chart.x.label, y_label, chart.x.ends)
+    entries = chart.entries([curve for curves in visible for curve in curves], looks, level)
+    return canvas.finish(captions.title(ds, facets), entries)
 
 
-def _prepared(curves: Sequence[Curve], looks: Looks) -> list[Curve]:
-    """What is greyed has no interval and no Treat all of its own. Treat none is drawn once."""
-    nobody = [curve for curve in curves if curve.labels.get("model") == TREAT_NONE]
-    return [
-        replace(curve, band=None) if looks.is_muted(curve.labels) else curve
-        for curve in curves
-        if not curve.is_default
-        or (curve.labels["model"] == TREAT_ALL and not looks.is_muted(curve.labels))
-    ] + sorted(nobody, key=lambda curve: curve.drawn.sum())[-1:]
-
-
-def note(ax: Axes, curves: Sequence[Curve], sizes: Array, absent: str = Chart.absent) -> None:
-    """Say why a panel has no curve, or no interval."""
-    banded = [curve for curve in curves if curve.band is not None and curve.drawn.any()]
-    if not any(curve.drawn.any() for curve in curves):
-        words, height = absent if (sizes > 0).any() else "No one in this group", 0.5
-    elif banded and all((curve.sparse == curve.drawn).all() for curve in banded):
-        words, height = "Too sparse for\nan interval", 0.85
-    else:
-        return
-    ax.text(0.5, height, words, transform=ax.transAxes, ha="center", va="center", alpha=0.7)
+def _decluttered(curves: Sequence[Curve], looks: Looks, baseline: str) -> list[Curve]:
+    """What is greyed has no interval and no default of its own. The baseline is drawn once."""
+    kept, zeros = [], []
+    for curve in curves:
+        if curve.labels.get("model") == baseline:
+            zeros.append(replace(curve, labels={"model": baseline}))
+        elif not looks.is_muted(curve.labels):
+            kept.append(curve)
+        elif not curve.is_default:
+            kept.append(replace(curve, band=None))
+    return kept + sorted(zeros, key=lambda curve: curve.drawn.sum())[-1:]

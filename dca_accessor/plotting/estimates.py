@@ -1,6 +1,6 @@
 """The estimates that a figure draws, with their intervals. The replicates are never copied."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import xarray as xr
 from ..measures import IDEAL
 from ..messages import InputError, quoted, require_choice
 from ..results.record import Record
-from ..schema import CELLS, DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL
+from ..schema import CELLS, DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL, TREAT_ALL, TREAT_NONE
 from ..summaries.dimensions import labels, user_models
 from ..summaries.uncertainty import compare, interval
 from ..summaries.wording import in_sentence, nouns, per_people, place, require_per
@@ -18,9 +18,6 @@ BENEFITS = ("net_benefit", "standardized_net_benefit", "interventions_avoided")
 #: The value that a score is read against.
 BASELINES = {"auc": 0.5} | IDEAL
 _PER_PERSON = ("net_benefit", "interventions_avoided", "positive_rate", *CELLS)
-
-#: Gives ``estimate``, and ``lower`` and ``upper`` too if it is given a confidence level.
-Points = Callable[[float | None], xr.Dataset]
 
 
 def chosen_measure(ds: xr.Dataset, argument: str, name: str | None) -> str:
@@ -46,13 +43,23 @@ def without(points: xr.Dataset, dim: Hashable, unwanted: Any) -> xr.Dataset:
     return points.isel({dim: kept}) if kept else points
 
 
-def estimates(ds: xr.Dataset, measure: str, level: float | None) -> xr.Dataset:
-    """Treat all and Treat none are kept where they are rivals, and get no interval."""
+def estimates(ds: xr.Dataset, measure: str, level: float | None, x: Any = None) -> xr.Dataset:
+    """Treat all and Treat none are kept where they are rivals, and get no interval.
+
+    With ``x="model"`` they are points like any other.
+    """
     points = xr.Dataset({"estimate": ds[measure]})
     if level is not None:
-        limits = interval(of_models(ds), measure, level).reset_coords(drop=True)
-        points = points.assign(lower=limits["lower"], upper=limits["upper"])
-    return points if measure in BENEFITS else without(points, "model", DEFAULT_STRATEGIES)
+        limits = interval(ds if x == "model" else of_models(ds), measure, level)
+        points = points.assign(limits[["lower", "upper"]].reset_coords(drop=True))
+    # Each default has one workload, at every threshold, and so no curve along it.
+    rivals = x == "model" or (measure in BENEFITS and x != "positive_rate")
+    return points if rivals else without(points, "model", DEFAULT_STRATEGIES)
+
+
+def baseline(measure: str) -> str:
+    """The default strategy from which a benefit is counted."""
+    return TREAT_ALL if measure == "interventions_avoided" else TREAT_NONE
 
 
 def differences(

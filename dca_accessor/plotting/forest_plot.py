@@ -1,7 +1,7 @@
 """A forest plot: one row for each centre, and their pooled summary."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,28 +11,29 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..messages import InputError, require_choice
-from ..schema import DEFAULT_STRATEGIES, TREAT_ALL, TREAT_NONE, spelled
+from ..schema import DEFAULT_STRATEGIES, MARGIN
 from ..summaries.check import checked
 from ..summaries.dimensions import at_thresholds, labels
 from ..summaries.pooling import pool
 from ..summaries.wording import decimals_for, fixed, heading, label, percent
-from . import marks
-from .canvas import Canvas
-from .curve_arrays import Curve, by_panel
-from .engine import arrange, confidence
+from . import captions, marks
+from .curve_arrays import Curve, Layer
+from .engine import Chart, Panel, draw
 from .estimates import (
     BASELINES,
     BENEFITS,
     Unit,
+    baseline,
     chosen_measure,
     differences,
     estimates,
     of_models,
     without,
 )
+from .legend import Entries
 from .looks import GUIDE, Look, Looks
-from .options import Options, placed, require_valid, with_options
-from .scales import Scale, finite, heights, padded, set_limits
+from .options import Options, placed, with_options
+from .scales import Scale, around, finite
 from .wrapping import PLAIN, wrapped
 
 
@@ -73,7 +74,6 @@ def forest(
     ['post', 'pre']
     """
     ds = _at_one_threshold(checked(ds), threshold)
-    require_valid(options, ("smooth", "sharey", "ylim"))
     require_choice("dim", dim, [x for x in ds["n"].dims if x not in (*placed(options), "model")])
     name = chosen_measure(ds, "measure", measure)
     unit = Unit.of(ds, name, per)
@@ -83,54 +83,30 @@ def forest(
     def points(level: float | None) -> xr.Dataset:
         if reference is not None:
             return differences(ds, reference, name, "model", level) * unit.factor
-        return without(estimates(ds, name, level), "model", [TREAT_NONE]) * unit.factor
+        return without(estimates(ds, name, level), "model", [baseline(name)]) * unit.factor
 
-    facets = arrange(ds, points(None), dim, options)
-    looks, level = Looks(ds, facets, options, "marker"), confidence(ds, options)
+    def summary(level: float) -> xr.Dataset:
+        if isinstance(unit.factor, xr.DataArray):
+            raise InputError(f"{name} is a count, and is not pooled. Use net benefit, or a share.")
+        found = pool(of_models(ds, reference), dim, name, reference, level).reset_coords(drop=True)
+        return (found * unit.factor).assign(n_pooled=found["n_pooled"])
+
     rows = [wrapped(label(ds, dim, x), 30) for x in labels(ds, dim)]
-    places = {"x": ds[dim].copy(data=np.arange(len(rows)))}
-    panels = [
-        [c.where(np.argsort(c.x)) for c in p] for p in by_panel(points(level), dim, facets, places)
-    ]
-    summaries: list[list[Curve]] = [[] for _ in panels]
+    ticks: dict[float, str] = dict(enumerate(rows))
+    layer = Layer(points, dim, ds[dim].copy(data=list(ticks)), "points", sideways=True)
     if pooled:
-        summary = _summary(ds, dim, name, reference, level or 0.95, unit)
-        summaries = by_panel(summary, dim, facets, {"x": summary[dim] + len(rows) + 0.4})
-    ticks = [*range(len(rows)), *[len(rows) + 0.4, len(rows) + 1.4] * pooled]
-    rows += ["Pooled", "Prediction"] * pooled
-
-    lines = max(looks.overlaid + len(looks.muted), *(1 + row.count("\n") for row in rows))
-    width = 6.8 if facets.columns == 1 else 5.6
-    canvas = Canvas(facets, options, width / (1.2 + 0.19 * lines * (len(rows) + 1)), width)
-    guide = 0 if reference is not None or name in BENEFITS else BASELINES.get(name)
-    x = Scale(unit.name.replace("\n", " "), lambda curves: _range(curves, guide), relative=False)
-    both = [own + extra for own, extra in zip(panels, summaries, strict=True)]
-    set_limits("x", canvas.axes, both, x, ds, facets, options)
-    spell = _speller(both)
-    for ax, own, extra, at in zip(canvas.axes, panels, summaries, facets.panels, strict=True):
-        ax.set_yticks(ticks, rows, **PLAIN)
-        ax.set_ylim(ticks[-1] + 0.7, -0.7)
-        ax.tick_params(axis="y", length=0, labelleft=True)
-        ax.spines["left"].set_visible(False)
-        if guide is not None:
-            ax.axvline(guide, **vars(GUIDE))
-        counts = _counts(ds, dim, at)
-        indent = 1.5 + 0.55 * max(8, *map(len, counts))
-        _column(ax, indent, "right", "Events/n", dict(enumerate(counts)))
-        texts = _rows(ax, own, looks, spell, False) | _rows(ax, extra, looks, spell, True)
-        header = f"Estimate ({percent(level)} CI)" if level else "Estimate"
-        _column(ax, indent + 1, "left", header, texts)
-        _column(ax, -0.4, "right", wrapped(dim, 30), {})
-        canvas.label(ax, heading(ds, facets.named(at)), x.label, "")
-    curves = [curve for panel in panels for curve in panel]
-    entries = marks.entries(ds, looks, [c for c in curves if not c.is_default], "points", None)
-    if any(curve.is_default for curve in curves):
-        entries.append((TREAT_ALL, marks.level_mark(looks.of({"model": TREAT_ALL}), "|").handle()))
-    if pooled:
-        entries.append(
-            (f"{percent(level or 0.95)} prediction interval", _range_look("0.35").handle())
-        )
-    return canvas.finish(heading(ds, facets.common), entries)
+        ticks |= {len(rows) + 0.4: "Pooled", len(rows) + 1.4: "Prediction"}
+    centre = 0 if reference is not None or name in BENEFITS else BASELINES.get(name)
+    chart = _Forest(
+        ds,
+        layer,
+        Scale(unit.name.replace("\n", " "), partial(around, centre), relative=False),
+        Scale("", lambda _: (max(ticks) + 0.7, -0.7), relative=False),
+        guide=None if centre is None else (centre, GUIDE),
+        ticks=ticks,
+        summary=summary if pooled else None,
+    )
+    return draw(chart, options)
 
 
 def _at_one_threshold(ds: xr.Dataset, threshold: float | None) -> xr.Dataset:
@@ -143,96 +119,116 @@ def _at_one_threshold(ds: xr.Dataset, threshold: float | None) -> xr.Dataset:
     return ds
 
 
-def _summary(
-    ds: xr.Dataset, dim: str, measure: str, reference: str | None, level: float, unit: Unit
-) -> xr.Dataset:
-    """Two rows along ``dim``: the pooled estimate with its own interval, and that of prediction."""
-    if isinstance(unit.factor, xr.DataArray):
-        raise InputError(f"{measure} is a count, and is not pooled. Use net benefit, or a share.")
-    result = (
-        pool(of_models(ds, reference), dim, measure, reference, level).reset_coords(drop=True)
-        * unit.factor
-    )
-    wider = result.assign(lower=result["prediction_lower"], upper=result["prediction_upper"])
-    both = xr.concat([result, wider], dim)[["estimate", "lower", "upper"]]
-    return without(both.assign_coords({dim: [0, 1]}), "model", DEFAULT_STRATEGIES)
+@dataclass(frozen=True, kw_only=True)
+class _Forest(Chart):
+    #: The rows' places and names.
+    ticks: dict[float, str]
+    #: Gives the result of `pool` at a confidence level.
+    summary: Callable[[float], xr.Dataset] | None
 
+    unused = ("smooth", "sharey", "ylim")
 
-def _range(curves: Sequence[Curve], guide: float | None) -> tuple[float, float]:
-    """Every estimate, but not so far into one centre's vast interval as to flatten the rest."""
-    models = [curve for curve in curves if not curve.is_default]
-    centres = finite([*(curve.y for curve in curves), guide])
-    if not len(bands := finite([np.diff(c.band, axis=0) for c in models if c.band is not None])):
-        return padded(centres)
-    slack = 2 * np.median(bands)
-    return padded(
-        np.append(heights(models).clip(centres.min() - slack, centres.max() + slack), centres)
-    )
+    def curves(self, looks: Looks, level: float | None) -> list[list[Curve]]:
+        """A summary is one more curve, whose two rows have its two intervals."""
+        panels = self.layer.by_panel(looks.facets, level)
+        if self.summary is None:
+            return panels
+        found, dim = self.summary(level or 0.95), self.layer.along
+        found = without(found, "model", DEFAULT_STRATEGIES)
+        wider = found.assign(lower=found["prediction_lower"], upper=found["prediction_upper"])
+        both = xr.concat([found, wider], str(dim)).assign_coords({dim: list(self.ticks)[-2:]})
+        facts = {"pooled": found["n_pooled"]}
+        layer = replace(self.layer, points=lambda _: both, x=both[dim], facts=facts)
+        return [a + b for a, b in zip(panels, layer.by_panel(looks.facets, None), strict=True)]
 
+    def size(self, looks: Looks) -> tuple[float, float | None]:
+        lines = max(len(_stacked(looks)), *(1 + row.count("\n") for row in self.ticks.values()))
+        width = 6.8 if looks.facets.columns == 1 else 5.6
+        return width / (1.2 + 0.19 * lines * (len(self.ticks) + 1)), width
 
-def _speller(panels: Sequence[Sequence[Curve]]) -> Callable[[float], str]:
-    """The same decimals throughout: enough for three digits of the largest estimate."""
-    size = abs(finite([c.y for panel in panels for c in panel if not c.is_default])).max(initial=0)
-    return partial(fixed, decimals=min(decimals_for(size or 1, 3), 6))
+    def paint(self, ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
+        ax.set_yticks(list(self.ticks), self.ticks.values(), **PLAIN)
+        ax.set_ylim(self.y.limits(curves))
+        ax.tick_params(axis="y", length=0, labelleft=True)
+        ax.spines["left"].set_visible(False)
+        for curve in curves:
+            if "pooled" in curve.facts:
+                _draw_summary(ax, _shifted(curve, looks), looks)
+            else:
+                marks.draw(ax, _shifted(curve, looks), looks, dodge=False)
 
+    def caption(self, panel: Panel) -> str:
+        """The table beside the rows."""
+        ds, dim, looks = self.ds, self.layer.along, panel.looks
+        names = labels(ds, dim)
+        counts: dict[float, str] = {}
+        texts: dict[float, str] = {}
+        # The same decimals in every row: enough for three digits of the largest estimate.
+        models = [curve for curve in panel.curves if not curve.is_default]
+        largest = abs(finite([curve.y for curve in models])).max(initial=0)
+        spell = partial(fixed, decimals=min(decimals_for(largest or 1, 3), 6))
+        for curve in models:
+            places = _shifted(curve, looks).x
+            texts |= dict(zip(places, _printed(ds, curve, spell), strict=True))
+            if "pooled" in curve.facts:
+                used, there = curve.facts["pooled"], sum(str(name) != MARGIN for name in names)
+                counts |= {places[0]: f"{used:.0f} of {there} groups"} if used < there else {}
+                continue
+            # The models in a row share its people, and other hues need not.
+            own = places if looks.facets.hue in ds["n"].dims else curve.x
+            for place, row in zip(own, curve.x, strict=True):
+                at = curve.labels | {dim: names[int(row)]}
+                parts = (captions.shared_count(ds[name], at) or "–" for name in ("n_events", "n"))
+                counts[place] = "/".join(parts)
+        indent = 1.5 + 0.55 * max(8, *map(len, counts.values()))
+        header = f"Estimate ({percent(panel.level)} CI)" if panel.level else "Estimate"
+        _column(panel.ax, indent, "right", "Events/n", dict(sorted(counts.items())))
+        _column(panel.ax, indent + 1, "left", header, texts)
+        _column(panel.ax, -0.4, "right", wrapped(str(dim), 30), {})
+        return heading(ds, looks.facets.named(panel.at))
 
-def _counts(ds: xr.Dataset, dim: str, at: dict[Any, Any]) -> list[str]:
-    """Events and size, as far as the models or horizons in a row share them."""
-
-    def shared(name: str, row: Any) -> str:
-        return marks.shared_count(ds[name], at | {dim: row}) or "–"
-
-    return [f"{shared('n_events', row)}/{shared('n', row)}" for row in labels(ds, dim)]
-
-
-def _range_look(colour: Any) -> Look:
-    return Look(colour, linewidth=3)
-
-
-def _rows(
-    ax: Axes, curves: Sequence[Curve], looks: Looks, spell: Callable[[float], str], summary: bool
-) -> dict[float, str]:
-    """Draw the rows, with the models one under another. Returns what to print beside each."""
-    texts, models = {}, [curve for curve in curves if not curve.is_default]
-    for curve in curves:
-        look = looks.of(curve.labels)
-        if curve.is_default:
-            ax.plot(curve.y, curve.x, **vars(marks.level_mark(look, "|")), label=TREAT_ALL)
-            continue
-        turn = next(i for i, other in enumerate(models) if other is curve)
-        rows = curve.x + 0.85 * ((turn + 0.5) / len(models) - 0.5)
-        low, high = np.full((2, len(rows)), np.nan) if curve.band is None else curve.band
-        if summary:
-            outline = [low[0], curve.y[0], high[0], curve.y[0]]
-            ax.fill(
-                outline, rows[0] + np.array([0, 0.35, 0, -0.35]) / len(models), color=look.color
+    def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
+        rows = [curve for curve in curves if "pooled" not in curve.facts]
+        found = super().entries(rows, looks, None)
+        if self.summary:
+            bar = Look(
+                captions.colour_of([c for c in rows if not c.is_default], looks), linewidth=3
             )
-            ax.plot(
-                [low[1], high[1]],
-                rows[[1, 1]],
-                **vars(_range_look(look.color)),
-                solid_capstyle="butt",
-            )
-        else:
-            dot = replace(look, linestyle="", marker=look.marker or "o", markersize=4.5)
-            name = spelled(curve.labels.get(looks.facets.hue))
-            ax.plot(np.where(curve.sparse, np.nan, curve.y), rows, **vars(dot), label=name)
-            ax.plot(
-                curve.y[curve.sparse],
-                rows[curve.sparse],
-                **vars(replace(dot, markerfacecolor="none")),
-            )
-            ax.hlines(rows, low, high, color=look.color, linewidth=1)
-            left, right = ax.get_xlim()
-            for cut, edge, arrow in ((low < left, left, "<"), (high > right, right, ">")):
-                for row in rows[cut]:
-                    ax.plot(edge, row, arrow, color=look.color, markersize=4, clip_on=False)
-        for i, row in enumerate(rows):
-            limits = "too sparse" if curve.sparse[i] else f"{spell(low[i])} to {spell(high[i])}"
-            text = "" if summary and i else f"{spell(curve.y[i])} "
-            text += "" if curve.band is None else f"({limits})"
-            texts[row] = text if curve.drawn[i] else "not estimable"
-    return texts
+            found.append((f"{percent(level or 0.95)} prediction interval", bar.handle()))
+        return found
+
+
+def _stacked(looks: Looks) -> list[Any]:
+    """The labels that lie one under another in a row."""
+    facets = looks.facets
+    return [None] if facets.hue in (None, *facets.dims) else list(facets.levels[facets.hue])
+
+
+def _shifted(curve: Curve, looks: Looks) -> Curve:
+    hues, own = _stacked(looks), curve.labels.get(looks.facets.hue)
+    turn = (hues.index(own) + 0.5) / len(hues) if own in hues else 0.5
+    return replace(curve, x=curve.x + 0.85 * (turn - 0.5))
+
+
+def _draw_summary(ax: Axes, curve: Curve, looks: Looks) -> None:
+    """A diamond for the confidence interval, and a bar for the prediction interval."""
+    (low, high), prediction = np.array(curve.band).T
+    colour, half = looks.of(curve.labels).color, 0.35 / len(_stacked(looks))
+    corners = [low, curve.y[0], high, curve.y[0]]
+    ax.fill(corners, curve.x[0] + np.array([0, half, 0, -half]), color=colour)
+    ax.plot(prediction, curve.x[[1, 1]], color=colour, linewidth=3, solid_capstyle="butt")
+    marks.arrows(ax, curve, colour)
+
+
+def _printed(ds: xr.Dataset, curve: Curve, spell: Callable[[float], str]) -> Iterator[str]:
+    for row, (value, sparse) in enumerate(zip(curve.y, curve.sparse, strict=True)):
+        # A prediction interval has no estimate of its own.
+        text = "" if row and "pooled" in curve.facts else f"{spell(value)} "
+        if sparse:
+            text += f"({captions.shortage(ds).lower()})"
+        elif curve.band is not None:
+            text += f"({' to '.join(map(spell, curve.band[:, row]))})"
+        yield text if np.isfinite(value) else "not estimable"
 
 
 def _column(ax: Axes, ems: float, align: str, header: str, texts: dict[Any, str]) -> None:

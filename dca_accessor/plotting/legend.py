@@ -1,7 +1,6 @@
 """One legend, which covers no curve."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -13,7 +12,7 @@ from matplotlib.transforms import ScaledTranslation
 from .wrapping import LETTER, PLAIN, wrapped
 
 #: Each entry's words and handle.
-Entries = Sequence[tuple[str, Any]]
+Entries = list[tuple[str, Any]]
 
 _HANDLE = 2.2
 

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from ..messages import InputError, nearest, quoted
 from ..results.record import Record
-from ..schema import DEFAULT_STRATEGIES, TREAT_ALL, TREAT_NONE, as_list, spelled
+from ..schema import DEFAULT_STRATEGIES, TREAT_ALL, as_list, spelled
 from .facets import Facets
 from .options import Options
 
@@ -38,6 +38,10 @@ class Look:
     def handle(self) -> Line2D:
         return Line2D([], [], **vars(self))
 
+    def styled(self, marked: bool, joined: bool) -> "Look":
+        marker = self.marker or "o" * marked
+        return replace(self, marker=marker, linestyle=self.linestyle if joined else "")
+
     def hollow(self) -> "Look":
         """For an estimate without an interval."""
         dots = self.linestyle and (0, (1, 2))
@@ -46,6 +50,11 @@ class Look:
 
 GUIDE = Look("0.55", ":", 1, zorder=1)
 MUTED = Look("0.75", linewidth=0.8, zorder=1.8)
+
+
+def zero() -> Look:
+    """Treat none, or no difference: in the theme's colour for text."""
+    return Look(linewidth=0.9, zorder=1.9)
 
 
 class Looks:
@@ -96,14 +105,14 @@ class Looks:
 
     def of(self, labels: Mapping[Hashable, Any]) -> Look:
         dash, level, model = self.facets.dash, labels.get(self.facets.hue), labels.get("model")
-        if model == TREAT_NONE:
-            look = Look(linewidth=0.9, zorder=1.9)
-        elif model == TREAT_ALL:
-            look = Look("0.55", (0, (5, 2)), 1.3, zorder=2)
+        if model in DEFAULT_STRATEGIES:
+            look = Look("0.55", (0, (5, 2)), 1.3, zorder=2) if model == TREAT_ALL else zero()
             if level in self.hues and self.crowded:
                 look = replace(look, linewidth=0.5)
             elif level in self.hues:
-                look = replace(look, color=self.hues[level].color)
+                # In colour, a thin solid line would be taken for the edge of a band.
+                dashes = look.linestyle if model == TREAT_ALL else _DASHES[3]
+                look = replace(look, color=self.hues[level].color, linestyle=dashes)
         else:
             look = MUTED if level in self.muted else self.hues.get(level, Look(COLOURS[0]))
         if dash in labels:

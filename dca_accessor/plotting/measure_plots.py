@@ -1,6 +1,5 @@
 """Figures of a measure. Each says what to draw, and leaves the rest to the engine."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -11,27 +10,23 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..measures import IDEAL, SHARES
-from ..schema import DEFAULT_STRATEGIES, TREAT_NONE
 from ..summaries.check import checked
 from ..summaries.wording import nouns, people, require_per
-from .curve_arrays import Curve
-from .engine import Chart, draw
+from .engine import draw
 from .estimates import (
     BASELINES,
     BENEFITS,
-    Points,
     Unit,
+    baseline,
     chosen_measure,
     differences,
     estimates,
-    of_models,
     stacked,
-    without,
 )
-from .looks import GUIDE, Looks
+from .looks import GUIDE, zero
 from .options import Options, with_options
-from .scales import Scale, around, benefit, every_point, from_zero, gain, share
-from .x_axis import XAxis, horizontal, reach
+from .scales import Scale, around, benefit, from_zero, gain, share, whole_unless_small
+from .x_axis import XAxis, chart_along, has_default_grid
 
 _ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
 
@@ -79,25 +74,22 @@ def plot(
     ds = checked(ds)
     measure = chosen_measure(ds, "y", y)
     unit = Unit.of(ds, measure, per)
-    scale = Scale(unit.name, benefit if measure in BENEFITS else from_zero)
+    scale = Scale(unit.name, from_zero)
     if measure in SHARES and per is None:
-        scale = share(unit.name)
+        scale = replace(share(unit.name), limits=whole_unless_small)
     elif measure in BASELINES:
-        scale = Scale(unit.name, around(BASELINES[measure]), relative=False)
+        scale = Scale(unit.name, partial(around, BASELINES[measure]), relative=False)
 
     def points(level: float | None) -> xr.Dataset:
-        found = estimates(ds, measure, level) * unit.factor
-        # The defaults have one workload each, at every threshold.
-        return without(found, "model", DEFAULT_STRATEGIES) if x == "positive_rate" else found
+        return estimates(ds, measure, level, x) * unit.factor
 
-    chart = _chart(ds, points, x, xaxis, scale, measure in BENEFITS, options)
+    chart = chart_along(ds, points, x, xaxis, scale, measure in BENEFITS, options)
     if measure in IDEAL:
-        chart = replace(chart, decorate=lambda ax, *_: ax.axhline(IDEAL[measure], **vars(GUIDE)))
-    elif measure in BENEFITS and x == "positive_rate":
-        chart = replace(chart, decorate=_zero_line)
-    elif measure in BENEFITS and chart.style != "line":
-        chart = replace(chart, y=replace(scale, limits=every_point))
-    return draw(chart, options)
+        chart = replace(chart, guide=(IDEAL[measure], GUIDE))
+    elif measure in BENEFITS and chart.layer.style == "line":
+        guide = (0, zero()) if x == "positive_rate" else None
+        chart = replace(chart, y=replace(scale, limits=benefit), guide=guide)
+    return draw(replace(chart, baseline=baseline(measure)), options)
 
 
 @with_options
@@ -130,23 +122,21 @@ def difference(
 
     gaps = points(None)["estimate"]
     scale = Scale(unit.against(ds, name, reference, along).name, from_zero)
-    chart = _chart(ds, points, x, xaxis, scale, name in BENEFITS, options)
-    if name in BENEFITS and chart.fields["x"].name == "threshold":
-        # A gap wider than the best benefit says only that one strategy has plunged.
+    chart = chart_along(ds, points, x, xaxis, scale, name in BENEFITS, options)
+    if name in BENEFITS and "reach" in chart.layer.facts and has_default_grid(ds):
+        # A gap that grows wider than the best benefit says only that one strategy has plunged.
         within = {along, "model", "threshold"}
-        ceiling = (ds[name].fillna(0) * unit.factor).max(within & set(ds.dims))
+        best = (ds[name].fillna(0) * unit.factor).max(within & set(ds.dims))
+        least = gaps.fillna(np.inf).min("threshold")
+        least = least.where(least < np.inf, 0).max(within & set(least.dims))
+        ceiling = best.clip(min=1.3 * least)
         last = ((gaps <= ceiling) * ds["threshold"]).max(within & set(gaps.dims))
-        far = chart.fields["reach"]
-        far = far.max({along} & set(far.dims))
-        fields = {"x": ds["threshold"], "reach": far.clip(max=last), "ceiling": ceiling}
+        far = chart.layer.facts["reach"]
+        facts = {"reach": far.max({along} & set(far.dims)).clip(max=last), "ceiling": ceiling}
         # Between groups, a gap below 0 is as telling as one above.
-        limits = partial(gain, below=0.25 if along == "model" else 1)
-        chart = replace(chart, fields=fields, y=replace(scale, limits=limits))
-    return draw(replace(chart, decorate=_zero_line), options)
-
-
-def _zero_line(ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
-    ax.axhline(0, **vars(looks.of({"model": TREAT_NONE})))
+        scale = replace(scale, limits=partial(gain, below=0.25 if along == "model" else 1))
+        chart = replace(chart, layer=replace(chart.layer, facts=facts), y=scale)
+    return draw(replace(chart, guide=(0, zero())), options)
 
 
 @with_options
@@ -165,9 +155,9 @@ def accuracy(
     ds = checked(ds, "tp", "threshold")
 
     def points(level: float | None) -> xr.Dataset:
-        return stacked({name: estimates(ds, name, level) for name in _ACCURACY})
+        return stacked({name: estimates(ds, name, level, x) for name in _ACCURACY})
 
-    return draw(_chart(ds, points, x, xaxis, share("Proportion"), False, options), options)
+    return draw(chart_along(ds, points, x, xaxis, share("Proportion"), False, options), options)
 
 
 @with_options
@@ -192,30 +182,10 @@ def impact(
     found = f"Flagged, with {names.the_event}"
 
     def points(level: float | None) -> xr.Dataset:
-        flagged, events = (estimates(ds, name, level) for name in ("positive_rate", "tp"))
+        flagged, events = (estimates(ds, name, level, x) for name in ("positive_rate", "tp"))
         return stacked({"Flagged": flagged, found: events / ds["total"]}) * per
 
     scale = Scale(f"Number per {people(per, names.unit)}", from_zero, relative=False)
-    return draw(replace(_chart(ds, points, x, xaxis, scale, False, options), dashed=True), options)
-
-
-def _chart(
-    ds: xr.Dataset,
-    points: Points,
-    x: str | None,
-    xaxis: XAxis,
-    y: Scale,
-    benefits: bool,
-    options: Options,
-) -> Chart:
-    axis = horizontal(ds, x, xaxis, options)
-    fields = {"x": axis.positions}
-    if axis.positions.name == "threshold":
-        models = of_models(ds)
-        fields["reach"] = reach(
-            ds, ds["net_benefit"] if benefits else models["tp"] / models["total"]
-        )
-    aspect = 1.3 if axis.width is None else np.clip(axis.width / 3.4, 1.7, None)
-    return Chart(
-        ds, points, axis.along, fields, axis.scale, y, axis.style, True, aspect, axis.width
+    return draw(
+        replace(chart_along(ds, points, x, xaxis, scale, False, options), dashed=True), options
     )

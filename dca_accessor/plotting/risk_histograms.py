@@ -1,7 +1,8 @@
 """The distribution of predicted risk among those with the event and those without."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import seaborn as sns
@@ -13,15 +14,16 @@ from matplotlib.ticker import MaxNLocator
 from ..messages import InputError, require_choice
 from ..schema import DEFAULT_STRATEGIES, Array
 from ..summaries.check import checked
-from ..summaries.wording import heading, nouns, percent
-from . import marks
-from .canvas import Canvas
-from .curve_arrays import Curve, by_panel
-from .engine import arrange, note, panel_title
+from ..summaries.wording import nouns, percent
+from .curve_arrays import Curve, Layer
+from .engine import Chart, draw
 from .estimates import without
-from .looks import Looks
-from .options import Options, require_valid, with_options
-from .scales import Scale, from_zero, set_limits
+from .facets import Facets
+from .legend import Entries
+from .looks import Looks, zero
+from .marks import shares_of_axis
+from .options import Options, with_options
+from .scales import Limits, Scale, heights, padded
 from .wrapping import PLAIN, wrapped
 from .x_axis import XAxis, in_view, threshold_scale
 
@@ -41,77 +43,86 @@ def risks(
     'Predicted risk'
     """
     ds = checked(ds, "tp", "threshold")
-    require_valid(options, ("smooth", "level", "markers"))
     require_choice("xaxis", xaxis, ("percent", "log"))
     if ds["threshold"].size < 2:
         raise InputError("The bins end at thresholds, so risks() needs several. Keep them all.")
     x = replace(threshold_scale(ds, xaxis), label="Predicted risk")
-    x.require_suits("xlim", options.get("xlim"))
-    # Each is the share of a class whose risk is at least the threshold.
-    cases, others = (
-        without(xr.Dataset({"estimate": shares}), "model", DEFAULT_STRATEGIES)
-        for shares in (ds["sensitivity"], 1 - ds["specificity"])
-    )
-    facets = arrange(ds, cases, "threshold", options)
-    if not facets.dims and not {"ax", "hue", "highlight"} & options.keys():
-        # Histograms are read best one to a panel.
-        several = len(facets.levels["model"]) > 1
-        facets = arrange(ds, cases, "threshold", options | {"col": "model"}) if several else facets
-    looks = Looks(ds, facets, options | {"markers": False}, "linestyle")
-    tail = 0.01 if x.log else 0.05
-    reach = ((cases["estimate"] > tail) * ds["threshold"]).max("threshold")
-    fields = {"x": ds["threshold"], "reach": in_view(ds, reach)}
-    sides = [by_panel(shares, "threshold", facets, fields) for shares in (cases, others)]
-
-    canvas = Canvas(facets, options, 1.3)
-    set_limits("x", canvas.axes, sides[0], x, ds, facets, options)
-    event = nouns(ds).the_event
-    panels = []
-    for ax, above, below, at in zip(canvas.axes, *sides, facets.panels, strict=True):
-        up = _side(ax, above, looks, 1, f"With {event}")
-        panels.append(up + _side(ax, below, looks, -1, f"Without {event}"))
-        ax.axhline(0, color=ax.xaxis.label.get_color(), linewidth=0.8)
-        note(ax, above + below, marks.values_at(ds["n"], at))
-        canvas.label(ax, panel_title(ds, facets, at), x.label, "Density")
     # Only shapes are compared, so the heights need no numbers.
-    y = Scale(
-        "", lambda curves: _with_headroom(*from_zero(curves)), ticks=lambda y: y.set_ticks([])
+    y = Scale("Density", _with_headroom, ticks=lambda axis: axis.set_ticks([]))
+    cases = without(ds[["sensitivity"]], "model", DEFAULT_STRATEGIES)["sensitivity"]
+    reach = ((cases > (0.01 if x.log else 0.05)) * ds["threshold"]).max("threshold")
+    chart = _Risks(ds, _side(ds, cases, 1, reach=in_view(ds, reach)), x, y, guide=(0, zero()))
+    return draw(chart, Options(sharey=False, markers=False) | options)
+
+
+def _side(ds: xr.Dataset, flagged: xr.DataArray, sign: int, reach: Any = 0) -> Layer:
+    """The share of a class whose risk is at least each threshold, to draw upwards or downwards."""
+    points = without(xr.Dataset({"estimate": flagged}), "model", DEFAULT_STRATEGIES)
+    return Layer(
+        lambda _: points, "threshold", ds["threshold"], facts={"sign": sign, "reach": reach}
     )
-    set_limits(
-        "y", canvas.axes, panels, y, ds, facets, options | {"sharey": options.get("sharey", False)}
-    )
-    entries = marks.entries(ds, looks, [curve for panel in panels for curve in panel], "line", None)
-    if looks.overlaid == 1:
-        entries = [(words, Patch(color=line.get_color(), alpha=0.6)) for words, line in entries]
-    return canvas.finish(heading(ds, facets.common), entries)
 
 
-def _with_headroom(low: float, high: float) -> tuple[float, float]:
-    room = 0.1 * (high - low)
-    return low - room, high + room
+class _Risks(Chart):
+    cue = "linestyle"
+    unused = ("smooth", "level", "markers")
 
+    def facets(self, options: Options) -> Facets:
+        facets = super().facets(options)
+        chosen = facets.dims or {"ax", "hue", "highlight"} & options.keys()
+        if chosen or len(facets.levels["model"]) == 1:
+            return facets
+        # Histograms are read best one to a panel.
+        return super().facets(options | {"col": "model"})
 
-def _side(ax: Axes, curves: list[Curve], looks: Looks, sign: int, words: str) -> list[Curve]:
-    """Draw one class's histograms, and say how much of it they leave out."""
-    drawn, outside = [], 0.0
-    for curve in curves:
-        if not curve.drawn.all():
-            continue
+    def curves(self, looks: Looks, level: float | None) -> list[list[Curve]]:
+        sides = self.layer, _side(self.ds, 1 - self.ds["specificity"], -1)
+        cases, others = (side.by_panel(looks.facets, None) for side in sides)
+        return [above + below for above, below in zip(cases, others, strict=True)]
+
+    def fitted(self, ax: Axes, curve: Curve, options: Options) -> Curve:
+        """Edges, and the density to the right of each. The last has 0."""
+        if len(curve.between(ax.get_xlim()).x) < 2:
+            raise InputError("xlim holds too few thresholds for a histogram. Widen it.")
+        # A threshold without an estimate is no edge, and loses only the bins beyond the last one.
+        curve = curve.where(curve.drawn)
+        if len(curve.between(ax.get_xlim()).x) < 2:
+            return curve.where(np.arange(0))
         edges, shares = _binned(curve, ax)
-        density = sign * shares / np.diff(marks.shares_of_axis(ax, edges))
-        look, name = looks.of(curve.labels), str(curve.labels.get(looks.facets.hue))
-        style = {"color": look.color, "linestyle": look.linestyle, "linewidth": look.linewidth}
-        if looks.overlaid == 1 and not looks.is_muted(curve.labels):
-            style = {"color": look.color, "fill": True, "alpha": 0.75 if sign > 0 else 0.4}
-        ax.stairs(density, edges, label=name, **style)
-        drawn.append(replace(curve, x=edges[:-1], y=density))
-        outside = max(outside, 1 - shares.sum())
-    if outside >= 0.005:
-        words += f" ({'up to ' * (len(drawn) > 1)}{percent(round(outside, 2))} off the axis)"
-    corner = {"y": 0.99, "va": "top"} if sign > 0 else {"y": 0.02, "va": "bottom"}
-    text = wrapped(words, 11 * ax.bbox.width / ax.figure.dpi + 8)
-    ax.text(1, s=text, transform=ax.transAxes, ha="right", fontsize="small", **corner, **PLAIN)  # type: ignore[arg-type]
-    return drawn
+        density = curve.facts["sign"] * shares / np.diff(shares_of_axis(ax, edges))
+        facts = {**curve.facts, "outside": 1 - shares.sum()}
+        return replace(curve, x=edges, y=np.append(density, 0), facts=facts)
+
+    def paint(self, ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
+        for sign, words in ((1, "With"), (-1, "Without")):
+            side = [curve for curve in curves if curve.facts["sign"] == sign and len(curve.x)]
+            for curve in side:
+                look = looks.of(curve.labels)
+                style: Any = {"linewidth": look.linewidth}
+                if looks.overlaid == 1 and not looks.is_muted(curve.labels):
+                    style = {"fill": True, "alpha": 0.75 if sign > 0 else 0.4}
+                name = str(curve.labels.get(looks.facets.hue))
+                ax.stairs(
+                    curve.y[:-1], curve.x, color=look.color, ls=look.linestyle, label=name, **style
+                )
+            text = f"{words} {nouns(self.ds).the_event}"
+            if (outside := max((curve.facts["outside"] for curve in side), default=0)) >= 0.005:
+                text += f" ({'up to ' * (len(side) > 1)}{percent(round(outside, 2))} not shown)"
+            text = wrapped(text, 11 * ax.bbox.width / ax.figure.dpi + 8)
+            corner: Any = {"y": 0.99, "va": "top"} if sign > 0 else {"y": 0.02, "va": "bottom"}
+            ax.text(
+                1, s=text, transform=ax.transAxes, ha="right", fontsize="small", **corner, **PLAIN
+            )
+
+    def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
+        found = super().entries(curves, looks, level)
+        if looks.overlaid > 1:
+            return found
+        return [(words, Patch(color=line.get_color(), alpha=0.6)) for words, line in found]
+
+
+def _with_headroom(curves: Sequence[Curve]) -> Limits:
+    return padded(np.append(heights(curves), 0), 0.16)
 
 
 def _binned(curve: Curve, ax: Axes) -> tuple[Array, Array]:
@@ -123,8 +134,6 @@ def _binned(curve: Curve, ax: Axes) -> tuple[Array, Array]:
         # The last bin holds the risks up to 1, and those of 1.
         q, above, high = np.append(q[:-1], 1), np.append(above[:-1], 0), 1
     inside = np.flatnonzero((q >= low) & (q <= high))
-    if len(inside) < 2:
-        raise InputError("xlim holds too few thresholds for a histogram. Widen it.")
     even = MaxNLocator(30, steps=[1, 2, 5, 10]).tick_values(low, high)
     wanted = np.geomspace(low, high, 25) if ax.get_xscale() == "log" else np.array(even)
     ends = np.unique(inside[abs(q[inside] - wanted[:, None]).argmin(axis=1)])

@@ -13,15 +13,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from ..messages import InputError, require_choice
 from ..schema import Array
 from ..summaries.wording import percent
-from .curve_arrays import Curve
+from .curve_arrays import OUTCOMES, Curve, values_at
 from .facets import Facets
-from .marks import values_at
 from .options import Options
 
 Limits = tuple[float, float]
-
-#: The dimensions along which the outcome differs, and not the people.
-OUTCOMES = ("horizon", "definition")
 
 
 @dataclass(frozen=True)
@@ -89,11 +85,25 @@ def padded(values: Array, margin: float = 0.05) -> Limits:
     return low - pad, high + pad
 
 
-def around(value: float) -> Callable[[Sequence[Curve]], Limits]:
-    return lambda curves: padded(np.append(heights(curves), value))
+def around(value: float | None, curves: Sequence[Curve]) -> Limits:
+    """This value and every estimate, flattened by no vast interval and no default's plunge."""
+    models = [curve for curve in curves if not curve.is_default]
+    centres = finite([value, *(curve.y for curve in models)])
+    if not len(centres):
+        return padded(heights(curves))
+    widths = finite([np.diff(curve.band, axis=0) for curve in models if curve.band is not None])
+    slack = max(np.ptp(centres), 2 * np.median(widths) if len(widths) else 0) or np.inf
+    low, high = centres.min() - slack, centres.max() + slack
+    defaults = finite([curve.y for curve in curves if curve.is_default])
+    return padded(finite([centres, heights(models).clip(low, high), defaults[defaults > low]]))
 
 
-from_zero = around(0)
+from_zero = partial(around, 0)
+
+
+def whole_unless_small(curves: Sequence[Curve]) -> Limits:
+    """For a share: all of 0 to 1, unless a rare outcome keeps it near 0."""
+    return from_zero(curves) if 0 < heights(curves).max(initial=0) < 0.5 else (-0.02, 1.02)
 
 
 def benefit(curves: Sequence[Curve]) -> Limits:
@@ -105,19 +115,13 @@ def benefit(curves: Sequence[Curve]) -> Limits:
     return worst - depth, top + (0.06 if top else 0.3) * span
 
 
-def every_point(curves: Sequence[Curve]) -> Limits:
-    """Each point is a group of its own, so none is cut off. Only Treat all's plunge is."""
-    own = np.append(heights([curve for curve in curves if not curve.is_default]), 0)
-    return padded(np.append(own, heights(curves).clip(min=-0.5 * own.max())))
-
-
 def gain(curves: Sequence[Curve], below: float) -> Limits:
     """Both sides of 0, but not so far that one strategy's plunge flattens all the rest.
 
     The axis may go ``below`` 0 by this share of the best benefit.
     """
     values = np.append(heights(curves), 0)
-    ceiling = finite([c.ceiling for c in curves]).max(initial=0)
+    ceiling = finite([c.facts["ceiling"] for c in curves]).max(initial=0)
     top = min(values.max(), ceiling or np.inf)
     depth = max(top, below * ceiling, -1.3 * _worst(curves))
     return padded(np.array([max(values.min(), -depth), top]))

@@ -1,7 +1,7 @@
 """The horizontal axis of a curve: thresholds, the workload, or any dimension."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, Literal
 
 import matplotlib.dates as mdates
@@ -10,43 +10,39 @@ import xarray as xr
 
 from ..messages import InputError, require_choice
 from ..results.record import Record
-from ..schema import LONG_NAMES
+from ..schema import LONG_NAMES, MARGIN
 from ..summaries.dimensions import labels, selected
 from ..summaries.limits import is_sparse
 from ..summaries.wording import label, nouns, odds, percent, time_unit
-from .curve_arrays import Curve
-from .marks import Style
+from .curve_arrays import OUTCOMES, Curve, Layer, Points, Style
+from .engine import Chart
+from .estimates import of_models
 from .options import Options, placed
-from .scales import OUTCOMES, Limits, Scale, finite, padded, share
+from .scales import Limits, Scale, finite, padded, share
 from .wrapping import PLAIN, wrapped
 
 XAxis = Literal["percent", "odds", "preference", "log"] | tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Horizontal:
-    """The dimension that curves run along, their positions, and how they are drawn."""
-
-    along: Hashable
-    positions: xr.DataArray
-    scale: Scale
-    style: Style = "line"
-    width: float | None = None
-
-
-def horizontal(ds: xr.Dataset, x: Any, xaxis: XAxis, options: Options) -> Horizontal:
+def chart_along(
+    ds: xr.Dataset, points: Points, x: Any, xaxis: XAxis, y: Scale, benefits: bool, options: Options
+) -> Chart:
+    """The points against ``x``. Thresholds run as far as there are benefits, or else events."""
     dims = [dim for dim in ("threshold", *ds["n"].dims, *selected(ds), "model") if dim in ds.coords]
     x = _default(ds, options) if x is None else x
     require_choice("x", x, [*dict.fromkeys(dims), *["positive_rate"] * ("threshold" in dims)])
     if x == "threshold":
-        return Horizontal(x, ds[x], threshold_scale(ds, xaxis))
+        gain = ds["net_benefit"] if benefits else of_models(ds)["tp"] / ds["total"]
+        style: Style = "line" if ds[x].size > 1 else "points"
+        layer = Layer(points, x, ds[x], style, {"reach": _reach(ds, gain)})
+        return Chart(ds, layer, threshold_scale(ds, xaxis), y)
     if xaxis != "percent":
         raise InputError(f"xaxis={xaxis!r} is for thresholds, and x is {x!r}. Leave it out.")
     if x == "positive_rate":
-        return Horizontal("threshold", ds[x], share(LONG_NAMES[x]))
+        return Chart(ds, Layer(points, "threshold", ds[x]), share(LONG_NAMES[x]), y)
     if x in placed(options):
         raise InputError(f"{x!r} is given twice, as x and as hue, col or row. Give it once.")
-    return _dimension(ds, x)
+    return _along_dimension(ds, points, x, y)
 
 
 def _default(ds: xr.Dataset, options: Options) -> Hashable:
@@ -62,7 +58,7 @@ def _default(ds: xr.Dataset, options: Options) -> Hashable:
     return max(free, key=rank, default="model")
 
 
-def reach(ds: xr.Dataset, gain: xr.DataArray) -> xr.DataArray:
+def _reach(ds: xr.Dataset, gain: xr.DataArray) -> xr.DataArray:
     """The last threshold, in each group, at which a gain per person is more than negligible.
 
     That is over 5% of the prevalence, and over two people's events, so that no blip counts.
@@ -80,20 +76,25 @@ def in_view(ds: xr.Dataset, last: xr.DataArray) -> xr.DataArray:
     return last.where((furthest == 0) | (last < furthest), furthest)
 
 
+def has_default_grid(ds: xr.Dataset) -> bool:
+    """Whether the user has neither passed thresholds nor selected some."""
+    record = Record.of(ds)
+    return record.grid == "default" and ds["threshold"].size == len(record.thresholds)
+
+
 def threshold_scale(ds: xr.Dataset, xaxis: Any) -> Scale:
     """The default grid ends just past the curves' reach. Any other is drawn whole."""
     custom = isinstance(xaxis, tuple) and len(xaxis) == 2
     if not custom:
         require_choice("xaxis", xaxis, ("percent", "odds", "preference", "log"))
-    grid, record, log = np.sort(labels(ds, "threshold")), Record.of(ds), xaxis == "log"
-    cut = record.grid == "default" and len(grid) == len(record.thresholds)
+    grid, log = np.sort(labels(ds, "threshold")), xaxis == "log"
     if log and (grid := grid[grid > 0]).size < 2:
         raise InputError("xaxis='log' needs at least two thresholds above 0. Leave it out.")
 
     def limits(curves: Sequence[Curve]) -> Limits:
-        if not cut:
+        if not has_default_grid(ds):
             return padded(grid, 0)
-        last = finite([curve.reach for curve in curves]).max(initial=0) or 0.1
+        last = finite([curve.facts["reach"] for curve in curves]).max(initial=0) or 0.1
         end = 1.25 * last / (1 + 0.25 * last)  # a quarter further, in odds
         return grid[0], grid[np.searchsorted(grid, end).clip(5, len(grid) - 1)]
 
@@ -115,7 +116,7 @@ def _preference(ds: xr.Dataset) -> tuple[str, str]:
     return f"More worried about {event}", f"More worried about {action}"
 
 
-def _dimension(ds: xr.Dataset, dim: Hashable) -> Horizontal:
+def _along_dimension(ds: xr.Dataset, points: Points, dim: Hashable, y: Scale) -> Chart:
     """Dates and numbers lie where they fall. Other labels are evenly spaced."""
     values, kind = np.atleast_1d(ds[dim].values), ds[dim].dtype.kind
     name, ticks = str(dim), None
@@ -136,13 +137,15 @@ def _dimension(ds: xr.Dataset, dim: Hashable) -> Horizontal:
         values, name = np.arange(len(values)), "" if dim in ("model", "subgroup") else name
         ticks = lambda axis: _word_ticks(axis, words)  # noqa: E731
     limits = padded(values) if ordered else (-0.5, len(values) - 0.5)
-    return Horizontal(
-        dim,
-        ds[dim].copy(data=values.reshape(ds[dim].shape)).rename(None),
-        Scale(name, lambda _: limits, ticks=ticks, relative=False),
-        "joined" if ordered or ds[dim].attrs.get("ordered") else "points",
-        max(6, 0.2 * len(values) * (not ordered)) if len(values) > 12 else None,
-    )
+    joined = ordered or ds[dim].attrs.get("ordered")
+    # The margin is no step in the order.
+    margins = [place for place, x in enumerate(labels(ds, dim)) if joined and str(x) == MARGIN]
+    breaks = [x + side for x in margins for side in (-0.5, 0.5) if 0 < x + side < len(values) - 1]
+    places = ds[dim].copy(data=values.reshape(ds[dim].shape)).rename(None)
+    layer = Layer(points, dim, places, "joined" if joined else "points", breaks=breaks)
+    chart = Chart(ds, layer, Scale(name, lambda _: limits, ticks=ticks, relative=False), y)
+    width = max(6, 0.2 * len(values) * (not ordered))
+    return replace(chart, aspect=width / 3.4, width=width) if len(values) > 12 else chart
 
 
 def _date_ticks(axis: Any) -> None:

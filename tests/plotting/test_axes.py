@@ -197,3 +197,57 @@ def test_an_axis_of_dates_with_nothing_on_it_can_be_drawn():
     grid = biopsies(frame=dated, by="day", thresholds=1).dca.plot("ppv", x="day")
     grid.figure.draw_without_rendering()
     assert [text.get_text() for text in grid.ax.texts] == ["Not estimable"]
+
+
+@pytest.mark.parametrize("thresholds", [0.4, [0.1, 0.2, 0.3], [0.3, 0.6]])
+def test_a_difference_at_chosen_thresholds_is_wholly_in_view(thresholds):
+    ax = biopsies(thresholds=thresholds).dca.plot.difference("Treat all").ax
+    y = lines(ax)["calibrated"].get_ydata()
+    assert ax.get_ylim()[0] < 0 < y.min() <= y.max() < ax.get_ylim()[1]
+
+
+def test_a_difference_that_always_exceeds_the_best_benefit_is_in_view():
+    ds = biopsies({"free": "calibrated", "dear": "calibrated"}, harm={"dear": 0.5})
+    assert ds.dca.plot.difference("dear").ax.get_ylim()[1] > 0.5
+    assert ds.dca.plot.difference("free").ax.get_ylim()[0] < -0.5
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [3, 0, 1, 2]])
+def test_no_line_joins_the_margin_to_ordered_groups(order):
+    ds = biopsies(frame=BIOPSY.assign(year=BIOPSY.index % 3), by="year", margins=True)
+    ds = ds.sel(threshold=0.3).isel(year=order)
+    drawn, margin = lines(ds.dca.plot().ax), order.index(3)
+    for name in ("calibrated", "Treat all"):
+        x, y = drawn[name].get_data()
+        assert x[np.isnan(y)].tolist() == [0.5 if margin == 0 else 2.5]
+        np.testing.assert_array_equal(y[~np.isnan(y)], ds.net_benefit.sel(model=name))
+        assert margin in x[drawn[name].get_markevery()]
+
+
+def test_along_the_models_treat_all_has_its_interval():
+    ds = biopsies(thresholds=0.1, bootstrap=20)
+    grid = ds.dca.plot(x="model")
+    limits = ds.dca.interval().sel(model="Treat all", threshold=0.1)
+    assert grid.ax.collections[0].get_segments()[1][:, 1].tolist() == [limits.lower, limits.upper]
+    assert legend_of(grid) == ["95% CI"]
+
+
+def test_one_threshold_has_one_bar_for_each_model():
+    ax = biopsies(["calibrated", "test"], thresholds=0.1, bootstrap=20).dca.plot().ax
+    assert [len(bars.get_segments()) for bars in ax.collections] == [1, 1]
+
+
+def test_an_arrow_ends_a_bar_that_leaves_the_axis():
+    ds = sites(3, thresholds=0.1, bootstrap=20)
+    upper = ds.dca.interval().upper[0, 0].values
+    ax = ds.dca.plot(ylim=(0, np.median(upper))).ax
+    [arrow] = [line for line in ax.lines if line.get_marker() == "^"]
+    assert arrow.get_xydata().tolist() == [[upper.argmax(), np.median(upper)]]
+
+
+def test_neither_a_full_axis_nor_a_vast_band_flattens_a_curve():
+    assert biopsies("risk", rare()).dca.plot("ppv").ax.get_ylim()[1] < 0.25
+    assert biopsies().dca.plot("ppv").ax.get_ylim()[1] > 1
+    ax = biopsies(bootstrap=40).dca.plot("lr_positive").ax
+    x, y = lines(ax)["calibrated"].get_data()
+    assert 1 < ax.get_ylim()[1] / y[x <= ax.get_xlim()[1]].max() < 2.2

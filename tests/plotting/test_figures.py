@@ -316,3 +316,40 @@ def test_labels_stay_text_in_every_format():
         grid.savefig(svg := io.StringIO(), format="svg")
     assert ">$x^$<" in svg.getvalue()
     assert "costs $5 or $10" in svg.getvalue()
+
+
+def test_each_group_has_its_own_treat_none_where_that_is_the_rival():
+    frame = BIOPSY.assign(old=BIOPSY.age > 65)
+    ds, p = biopsies(frame=frame, by="old"), frame.groupby("old").cancer.mean()
+    expected = 1 - p - p * 0.7 / 0.3
+    ax = ds.dca.plot("interventions_avoided", hue="old").ax
+    nobody = [line for line in ax.lines if line.get_label() == "Treat none"]
+    np.testing.assert_allclose([line.get_ydata()[30] for line in nobody], expected)
+    assert [x.get_color() for x in nobody] == [lines(ax)[x].get_color() for x in ("False", "True")]
+    assert sum(line.get_label() == "Treat all" for line in ax.lines) == 1
+    forest = ds.dca.plot.forest("old", 0.3, measure="interventions_avoided")
+    np.testing.assert_allclose(lines(forest.ax)["Treat none"].get_xdata(), expected)
+    assert legend_of(forest) == ["calibrated", "Treat none"]
+
+
+def test_the_size_of_equal_groups_is_not_given_as_the_whole():
+    ds = sites(4)
+    grid = ds.dca.plot(hue="site")
+    assert grid.ax.get_title().endswith("n = 500 in each group")
+    assert legend_of(grid)[0] == f"site = S00 (n = 500, {BIOPSY.cancer[::4].sum()} events)"
+    assert ds.sel(threshold=0.1).dca.plot().ax.get_title().endswith("n = 500 in each group")
+    assert "each" not in ds.sel(site="S01").dca.plot().ax.get_title()
+
+
+def test_counts_that_every_panel_shares_are_given_once():
+    grid = biopsies().dca.plot.accuracy()
+    assert grid.figure.get_suptitle() == f"n = 2,000, {BIOPSY.cancer.sum()} events"
+    assert grid.axes.flat[0].get_title() == "Sensitivity"
+
+
+def test_the_dashes_in_the_legend_have_the_colour_of_the_only_model():
+    grid = biopsies().dca.plot.impact()
+    assert legend_of(grid) == ["calibrated:", "Flagged", "Flagged, with the event"]
+    for handle, line in zip(grid.legend.legend_handles[1:], grid.ax.lines, strict=True):
+        assert mpl.colors.same_color(handle.get_color(), line.get_color())
+        assert handle.get_linestyle() == line.get_linestyle()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dca_accessor import InputError
-from tests.plotting.drawn import lines, sites, with_sites, words_in
+from tests.plotting.drawn import BIOPSY, biopsies, lines, rare, sites, with_sites, words_in
 
 
 def test_each_row_has_its_estimate_interval_and_counts():
@@ -60,3 +60,35 @@ def test_one_selected_model_and_threshold_pool_alike():
 def test_errors_say_what_to_do(arguments, options, message):
     with pytest.raises(InputError, match=message):
         sites(3).dca.plot.forest(*arguments, **options)
+
+
+def test_a_plunge_of_treat_all_is_an_arrow_and_flattens_nothing():
+    frame = rare()
+    ds = biopsies("risk", frame.assign(site=frame.index % 3), by="site", thresholds=0.03)
+    ax = ds.dca.plot.forest("site").ax
+    assert np.ptp(ax.get_xlim()) < 3 * abs(ds.net_benefit[0]).max()
+    [arrows] = [line for line in ax.lines if line.get_marker() == "<"]
+    assert arrows.get_xydata().tolist() == [[ax.get_xlim()[0], row] for row in range(3)]
+
+
+def test_subgroups_within_a_row_have_their_own_counts():
+    frame = with_sites(2).assign(old=BIOPSY.age > 65)
+    ax = biopsies(frame=frame, by=["site", "old"]).dca.plot.forest("site", 0.2, hue="old").ax
+    counts = frame.groupby(["site", "old"]).cancer.agg(lambda x: f"{x.sum()}/{len(x)}")
+    assert words_in(ax)[1:5] == counts.tolist()
+
+
+def test_the_summary_says_when_it_leaves_groups_out():
+    frame = with_sites(4)
+    frame.loc[frame.site == "S00", "cancer"] = 0
+    scores = frame.dca.performance(
+        "cancer", "calibrated", by="site", margins=True, bootstrap=20, rng=0
+    )
+    assert "3 of 4 groups" in words_in(scores.dca.plot.forest("site", pooled=True).ax)
+    rest = scores.drop_sel(site="S00").dca.plot.forest("site", pooled=True)
+    assert not any("groups" in words for words in words_in(rest.ax))
+
+
+def test_a_count_is_not_pooled():
+    with pytest.raises(InputError, match="is a count"):
+        sites(3, bootstrap=5).dca.plot.forest("site", 0.2, measure="tp", per=100, pooled=True)

@@ -195,3 +195,12 @@ def test_a_notebook_has_help_completion_and_a_sharp_image(monkeypatch):
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
+
+
+@thin
+def test_a_large_group_of_one_cluster_is_not_called_sparse():
+    ds = sites(2, cluster="site", bootstrap=10)
+    grid = ds.dca.plot()
+    assert legend_of(grid)[-1] == "Too few clusters for an interval"
+    assert words_in(grid.axes.flat[0]) == ["Too few clusters for\nan interval"]
+    assert words_in(ds.dca.plot.forest("site", 0.1).ax)[-2].endswith("(too few clusters)")

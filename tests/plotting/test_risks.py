@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dca_accessor import EstimationWarning, InputError, datasets
-from tests.plotting.drawn import BIOPSY, biopsies, lines, rare, words_in
+from tests.plotting.drawn import BIOPSY, biopsies, legend_of, lines, rare, words_in
 
 
 def shares(ax, side):
@@ -43,7 +43,7 @@ def test_under_censoring_the_bars_are_those_of_the_true_cases():
 def test_the_share_that_is_off_the_axis_is_stated():
     ax = biopsies().dca.plot.risks(xlim=(0, 0.3)).ax
     beyond = (BIOPSY.calibrated[BIOPSY.cancer == 1] >= 0.3).mean()
-    assert words_in(ax)[0] == f"With the event ({beyond:.0%} off the axis)"
+    assert words_in(ax)[0] == f"With the event ({beyond:.0%} not shown)"
     with pytest.raises(InputError, match="needs several"):
         biopsies(thresholds=0.1).dca.plot.risks()
 
@@ -99,3 +99,45 @@ def test_a_bin_without_an_interval_points_to_bins():
     scores = BIOPSY[:20].dca.performance("cancer", "calibrated", bootstrap=50, rng=0)
     with pytest.warns(EstimationWarning, match="fewer bins"):
         scores.dca.interval("observed")
+
+
+def test_thresholds_without_an_estimate_lose_only_their_own_bins():
+    ds = biopsies()
+    ax = ds.where(ds.threshold <= 0.5).dca.plot.risks().ax
+    edges, areas = shares(ax, 0)
+    cases = BIOPSY.calibrated[BIOPSY.cancer == 1]
+    np.testing.assert_allclose(areas, np.histogram(cases, edges)[0] / len(cases), atol=1e-9)
+    assert words_in(ax)[0] == f"With the event ({(cases >= 0.5).mean():.0%} not shown)"
+
+
+def test_a_group_without_events_has_the_histogram_of_the_rest():
+    ax = (
+        biopsies(
+            frame=BIOPSY.assign(cancer=BIOPSY.cancer * (BIOPSY.index % 2), odd=BIOPSY.index % 2),
+            by="odd",
+        )
+        .dca.plot.risks()
+        .axes_dict[0]
+    )
+    [bars] = ax.patches
+    assert bars.get_data()[0].max() <= 0
+
+
+def test_some_of_the_percentiles_give_no_histogram():
+    scores = BIOPSY.dca.performance("cancer", "calibrated")
+    assert not scores.sel(percentile=slice(50, None)).dca.plot.calibration().ax.patches
+
+
+def test_the_legend_explains_a_hollow_bin():
+    frame = BIOPSY.assign(cancer=BIOPSY.cancer * (BIOPSY.calibrated.rank(pct=True) > 0.11))
+    grid = frame.dca.performance("cancer", "calibrated", bootstrap=20, rng=0).dca.plot.calibration()
+    assert any(line.get_markerfacecolor() == "none" for line in grid.ax.lines)
+    assert "Too sparse for an interval" in legend_of(grid)
+
+
+def test_a_yes_no_test_keeps_its_bins_among_many_curves():
+    models = {f"M{k}": BIOPSY.calibrated ** (1 + k / 9) for k in range(5)} | {"test": "test"}
+    ax = BIOPSY.dca.performance("cancer", models).dca.plot.calibration().ax
+    [points] = [line for line in ax.lines if line.get_linestyle() == "None"]
+    y = points.get_ydata()
+    np.testing.assert_allclose(y[~np.isnan(y)], BIOPSY.groupby("test").cancer.mean())
