@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..inputs.warning_filters import catching
 from ..messages import InputError
-from ..risks.lifelines_models import design_of, hazard_of, is_additive
+from ..risks.lifelines_columns import design_of
+from ..risks.lifelines_models import hazard_of, is_additive
 from ..schema import Array
 
 

@@ -64,13 +64,19 @@ def retyped(
 
 def respelt(column: pd.Series, levels: list[Any]) -> pd.Series:
     """Each value spelt as its level is. Gaps, and values that match no level, stay as they are."""
-    meanings = {level: canonical(level) for level in levels}
+    meanings = {level: canonical(_shortest(level)) for level in levels}
     times = Counter(meanings.values())
     spellings = {m: level for level, m in meanings.items() if m is not None and times[m] == 1}
     labels = Labels.of(column)
     values = [v if v in meanings else spellings.get(canonical(v), v) for v in labels.values]
     spelt = np.where(labels.codes < 0, column.to_numpy(object), labels.spread(values))
     return pd.Series(spelt, column.index, object)
+
+
+def _shortest(level: Any) -> Any:
+    """A library lists a float32 0.1 as 0.10000000149."""
+    narrow = isinstance(level, float) and abs(level) < 1e38 and float(np.float32(level)) == level
+    return np.float32(level) if narrow else level
 
 
 def as_factor(reader: Reader, where: str, column: pd.Series, levels: list[Any]) -> pd.Categorical:

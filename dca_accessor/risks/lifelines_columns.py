@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,20 +14,71 @@ from ..inputs.formulas import factors_of
 from ..inputs.operands import operand
 from ..inputs.ranges import FINITE
 from ..inputs.reader import Reader, place
-from ..schema import as_list
+from ..messages import InputError, counted, quoted
+from ..schema import Array, as_list
 from .columns import as_factor
 
 #: Where a formula mentions a column in several ways, the first of these decides.
 _PRECEDENCE = ("text", "factor", "truth", "number", "any", "label", "term")
 
 
-def for_lifelines(argument: str, model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+def for_lifelines(
+    argument: str, model: Any, frame: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[str, Array]]:
+    """The columns that the model reads, and the design matrix of each of its parameters."""
+    training = _training_columns(model, frame.columns)
+    columns = _columns(argument, training, frame)
+    design = design_of(model, columns)
+    matrix = np.hstack(list(design.values()))
+    if bad := (~np.isfinite(matrix)).any(axis=1).sum():
+        raise InputError(
+            f"{argument}: the model's formula has no finite value in {counted(bad)}. Correct "
+            "their predictors, or drop those rows from the frame first."
+        )
+    # lifelines does not record whether these were whole numbers in training too.
+    whole = {
+        name: frame[name].to_numpy()
+        for name, was in training.items()
+        if any(use.kind != "term" for use in was.uses)
+        and frame[name].dtype.kind in "biu"
+        and columns[name].dtype.kind in "bf"
+    }
+    if whole and _differs(model, columns.assign(**whole), matrix):
+        raise InputError(
+            f"{argument}: the model's formula depends on how {quoted(whole)} is stored, since "
+            "integers overflow, ~1 is −2 and True + True is True. Convert such columns with "
+            "astype(float) here and in training, and fit the model again if they were not floats."
+        )
+    return columns, design
+
+
+def design_of(model: Any, columns: pd.DataFrame) -> dict[str, Array]:
+    """A row that the formula skips is NaN."""
+    with np.errstate(all="ignore"):
+        design = model.regressors.transform_df(columns)
+    return {
+        name: design[name].reindex(columns.index).to_numpy(float)
+        for name in model.regressors.mappings
+    }
+
+
+def _differs(model: Any, columns: pd.DataFrame, matrix: Array) -> bool:
+    """Whether these give another design. The log of an int8 has only three digits."""
+    from formulaic.errors import FormulaicError
+
+    with suppress(FormulaicError):  # then the model was not fitted on columns like these
+        other = np.hstack(list(design_of(model, columns).values()))
+        return not (abs(other - matrix) <= 0.01 * abs(matrix).max(axis=0)).all()
+    return False
+
+
+def _columns(argument: str, training: dict[Any, "_Column"], frame: pd.DataFrame) -> pd.DataFrame:
     reader, columns = Reader(frame), {}
-    for name, was in _training_columns(model, frame.columns).items():
+    for name, was in training.items():
         if (column := reader.column(argument, name)) is None:
             continue
         where = place(argument, name)
-        if was.number:
+        if was.number and not any(use.kind == "truth" for use in was.uses):
             columns[name] = reader.parse(where, column, FINITE)
         elif was.levels is None:
             columns[name] = operand(reader, argument, one_reading(was.uses))

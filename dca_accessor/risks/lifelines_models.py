@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..messages import InputError, counted, quoted
+from ..messages import InputError, quoted
 from ..schema import Array, spelled
 from .hazards import Pointwise, Proportional, from_zero, past_follow_up
 from .lifelines_columns import for_lifelines
@@ -25,15 +25,8 @@ def is_lifelines(model: Any) -> bool:
 def lifelines_hazard(argument: str, model: Any, frame: pd.DataFrame, horizon: float) -> Pointwise:
     if fault := _no_regression(model) or _misestimated(model, horizon):
         raise InputError(f"{argument}: {fault}")
-    columns = for_lifelines(argument, model, frame)
+    columns, design = for_lifelines(argument, model, frame)
     _require_follow_up(argument, model, columns, horizon)
-    with np.errstate(all="ignore"):
-        design = design_of(model, columns)
-    if bad := (~np.isfinite(np.hstack(list(design.values())))).any(axis=1).sum():
-        raise InputError(
-            f"{argument}: the model's formula has no finite value in {counted(bad)}. Correct "
-            "their predictors, or drop those rows from the frame first."
-        )
     hazard = hazard_of(model, design, _stratum(model, columns))
     halfway, end = hazard.risk(np.arange(min(len(frame), 1000)), horizon * np.array([0.5, 1]))
     if hazard.steps is None and halfway.mean() > end.mean() + 1e-9:
@@ -42,15 +35,6 @@ def lifelines_hazard(argument: str, model: Any, frame: pd.DataFrame, horizon: fl
             "or not lifelines said so. Fit a simpler one, such as WeibullAFTFitter."
         )
     return hazard
-
-
-def design_of(model: Any, columns: pd.DataFrame) -> dict[str, Array]:
-    """The design matrix of each parameter. A row that the formula skips is NaN."""
-    design = model.regressors.transform_df(columns)
-    return {
-        name: design[name].reindex(columns.index).to_numpy(float)
-        for name in model.regressors.mappings
-    }
 
 
 def hazard_of(model: Any, design: dict[str, Array], stratum: Array) -> Pointwise:

@@ -85,7 +85,12 @@ def _as_in_training(column: pd.Series, then: pd.Series) -> pd.Series:
     if then.dtype.kind in "iuf":
         reader = Reader(column.to_frame())
         numbers = reader.parse("", column, FINITE)
-        return column if reader.problems else pd.Series(numbers)
+        if reader.problems:
+            return column
+        # A formula computes with integers in its own way, and the model has learnt from that.
+        with np.errstate(invalid="ignore"):
+            stored = numbers.astype(getattr(then.dtype, "numpy_dtype", then.dtype))
+        return pd.Series(stored if (stored == numbers).all() else numbers)
     if then.dtype.kind in "mM":
         return column
     levels = Labels.of(then).values

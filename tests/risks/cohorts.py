@@ -35,4 +35,6 @@ BANDED = GRADED.assign(
     stage=pd.Categorical.from_codes(GRADED.grade - 1, ["low", "mid", "high"], ordered=True),
     code=GRADED.grade.astype(str),
     smoker=np.where(GRADED.marker > 0, "Yes", "No"),
+    dose=(GRADED.grade / 10).astype("float32"),
+    small=GRADED.age.astype("int8"),
 )

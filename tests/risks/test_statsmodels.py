@@ -40,6 +40,16 @@ def test_a_formula_reads_each_column_as_it_did_in_training(form):
     assert_model_gives(result, risks, RETYPED[form](GRADED))
 
 
+@pytest.mark.parametrize(
+    "formula", ["I(small**2)", "old + I(old & (marker > 0))", "I(grade.astype(str) == '1')"]
+)
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_formula_computes_with_integers_as_it_did_in_training(formula, dtype):
+    result = smf.logit(f"status ~ marker + {formula}", BANDED).fit(disp=False)
+    frame = BANDED.astype(dict.fromkeys(["small", "old", "grade"], dtype))
+    assert_model_gives(result, expit(linear(result)), frame)
+
+
 def test_a_categorical_keeps_its_training_levels_in_a_subset():
     result = smf.logit("status ~ stage + band", BANDED).fit(disp=False)
     subset = BANDED[BANDED.stage != "low"].astype({"stage": str})

@@ -67,12 +67,30 @@ def test_a_regression_reads_each_column_as_it_did_in_training(form, grade):
         "grade + C(grade):marker",
         "marker + I(np.isin(code, ['1', '2']))",
         "I(smoker.map({'Yes': 1, 'No': 0}))",
+        "old + I(old & (marker > 0))",
+        "young + I(young | (marker > 0))",
+        "C(dose)",
     ],
 )
 def test_a_regression_predicts_on_its_training_frame_as_it_does_itself(formula):
     model = CoxPHFitter(penalizer=0.01).fit(BANDED, "years", "status", formula=formula)
     risks = 1 - model.predict_survival_function(BANDED, times=[4]).iloc[0]
     assert_model_gives(model, risks, BANDED, time="years", horizons=4)
+
+
+@pytest.mark.parametrize("formula", ["I(small**2)", "I(young + (marker > 0))", "I(~old)"])
+def test_a_formula_whose_arithmetic_depends_on_the_columns_types_is_refused(formula):
+    model = CoxPHFitter().fit(BANDED, "years", "status", formula=formula)
+    with pytest.raises(InputError, match=r"depends on how '\w+' is stored"):
+        risks_of(model, BANDED, 4)
+
+
+@pytest.mark.parametrize(("formula", "dtype"), [("I(small**2)", int), ("I(small**-1)", "int8")])
+def test_integers_serve_a_model_that_was_fitted_on_floats(formula, dtype):
+    floats = BANDED.astype({"small": float})
+    model = CoxPHFitter().fit(floats, "years", "status", formula=f"scale({formula})")
+    risks = 1 - model.predict_survival_function(floats, times=[4]).iloc[0]
+    np.testing.assert_allclose(risks_of(model, BANDED.astype({"small": dtype}), 4), risks)
 
 
 def test_a_parametric_model_in_another_unit_is_refused():
