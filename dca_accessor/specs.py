@@ -85,7 +85,8 @@ class Fit:
         if not (at_least(self.cv, 2) or (isinstance(self.cv, str | None) and self.cv in _REPEATS)):
             raise InputError(
                 f"Fit: cv={self.cv!r}. Give 2 or more folds, 'bootstrap' to correct for optimism, "
-                "or None for the apparent fit."
+                "or None for the apparent fit. To leave out one centre at a time, give their "
+                "number, and name their column as cluster=."
             )
         if self.repeats is None:
             object.__setattr__(self, "repeats", _REPEATS.get(self.cv, 10))

@@ -19,8 +19,10 @@ from .rows import WHOLE
 from .targets import Target
 from .times import as_days, decimal, is_number
 
+Kind = Literal["column", "values", "fit", "cause_specific", "function", "fitted"]
 #: Whether a classifier can be fitted to predictors with missing values.
 TakesGaps = Callable[[Any], bool]
+ONE_EACH = "To give each imputation or subgroup its own model, put every row's risk in a column."
 HARM = Range(0, 1, "outside [0, 1]", "Give each person's cost in true positives, such as 1/50.")
 
 
@@ -28,19 +30,9 @@ HARM = Range(0, 1, "outside [0, 1]", "Give each person's cost in true positives,
 class Given:
     """A source of risks as the user gave it, and what kind of source that is."""
 
-    kind: Literal["column", "values", "fit", "cause_specific", "function", "fitted"]
+    kind: Kind
     source: Any
-
-    @classmethod
-    def of(cls, source: Any, columns: pd.Index) -> "Given":
-        if is_column(source, columns):
-            return cls("column", source)
-        if isinstance(source, list) or hasattr(source, "__array__"):
-            return cls("values", source)
-        if isinstance(source, Fit | CauseSpecific):
-            return cls("fit" if isinstance(source, Fit) else "cause_specific", source)
-        plain = callable(source) and not is_classifier(source)
-        return cls("function" if plain else "fitted", source)
+    keys: frozenset[Any]  # of the mapping by horizon that held it, if one did
 
 
 @dataclass(frozen=True)
@@ -101,12 +93,12 @@ def is_column(source: Any, columns: pd.Index) -> bool:
     return isinstance(source, str | int | np.integer)
 
 
-def source_for(argument: str, source: Any, target: Target) -> tuple[Any, float | None]:
-    """A target's source, and its horizon if it was given for that one alone."""
+def source_for(argument: str, source: Any, target: Target) -> tuple[Any, frozenset[Any]]:
+    """A target's source and, if a mapping gave it for that horizon alone, the mapping's keys."""
     if isinstance(source, str):
-        return target.filled(argument, source), None
+        return target.filled(argument, source), frozenset()
     if not isinstance(source, Mapping):
-        return source, None
+        return source, frozenset()
     horizons = {decimal(k) if is_number(k) else as_days(k): v for k, v in source.items()}
     definitions = {str(name): entry for name, entry in source.items()}
     by_horizon = target.horizon is not None and target.horizon in horizons
@@ -116,14 +108,14 @@ def source_for(argument: str, source: Any, target: Target) -> tuple[Any, float |
             "in words."
         )
     if by_horizon:
-        return source_for(argument, horizons[target.horizon], target)[0], target.horizon
+        return source_for(argument, horizons[target.horizon], target)[0], frozenset(horizons)
     if target.name in definitions:
         return source_for(argument, definitions[target.name], target)
     wanted = "no horizons" if target.horizon is None else f"horizon {spelled(target.horizon)}"
     wanted += f" and the definition {target.name!r}" * (target.name is not None)
     raise InputError(
         f"{argument}: a mapping gives a source for each horizon, or for each definition, but this "
-        f"one has {quoted(source)} and the call has {wanted}."
+        f"one has {quoted(source)} and the call has {wanted}. {ONE_EACH}"
     )
 
 
@@ -142,9 +134,12 @@ def read_models(
         model = Model(name, {}, {}, cost)
         read: dict[Any, tuple[Any, float | None]] = {}
         for target in targets:
-            source, only_at = source_for(argument, entry, target)
-            given = Given.of(source, reader.frame.columns)
-            key = source if isinstance(source, str) else id(source), only_at
+            source, keys = source_for(argument, entry, target)
+            given = Given(_kind(source, reader.frame.columns), source, keys)
+            key = (
+                source if isinstance(source, str) else id(source),
+                target.horizon if keys else None,
+            )
             if key not in read:
                 read[key] = _read(reader, argument, given, target, takes_gaps), target.horizon
             risks, horizon = read[key]
@@ -159,6 +154,16 @@ def read_models(
     return result
 
 
+def _kind(source: Any, columns: pd.Index) -> Kind:
+    if is_column(source, columns):
+        return "column"
+    if isinstance(source, list) or hasattr(source, "__array__"):
+        return "values"
+    if isinstance(source, Fit | CauseSpecific):
+        return "fit" if isinstance(source, Fit) else "cause_specific"
+    return "function" if callable(source) and not is_classifier(source) else "fitted"
+
+
 def _read(
     reader: Reader, argument: str, given: Given, target: Target, takes_gaps: TakesGaps
 ) -> Any:
@@ -171,9 +176,15 @@ def _read(
         gaps = not isinstance(source.estimator, str | None) and takes_gaps(source.estimator)
         return Markers(source, Covariates.read(reader, argument, source.formula, gaps))
     if given.kind == "values":
+        if isinstance(source, list) and any(map(_is_model, source[:1])):
+            raise InputError(f"{argument}: give one model, not a list of them. {ONE_EACH}")
         fix = "From predict_proba, take the event's column."
         return reader.parse(argument, aligned(argument, source, reader.frame.index, fix), RISK)
     return Predictor(source)
+
+
+def _is_model(item: Any) -> bool:
+    return isinstance(item, CauseSpecific) or hasattr(item, "fit") or hasattr(item, "predict")
 
 
 def named_harms(given: Any, models: Sequence[str]) -> dict[str, float | str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..estimators.incidence import product_limit, proportional_incidence
-from ..estimators.partition import chunks
+from ..estimators.partition import chunks, numbered
 from ..messages import InputError
 from ..schema import Array, spelled
 
@@ -65,6 +65,7 @@ def from_zero(table: Array) -> Array:
 
 
 def past_follow_up(argument: str, last: float, horizon: float, where: str = "") -> InputError:
+    last = short if (short := float(f"{last:.5g}")) < horizon else last
     return InputError(
         f"{argument}: the model was fitted on follow-up to {spelled(float(last))}{where}, so it "
         f"has no risk at horizon {spelled(float(horizon))}. Check the unit (a timedelta counts in "
@@ -116,12 +117,8 @@ def _jumps(hazards: list[Hazard], rows: Array, times: Array) -> Array:
 
 def _within_strata(hazards: list[Proportional], times: Array, ends: Array) -> Array:
     """Rows that share their baselines differ only by a factor for each cause, which is faster."""
-    cell = np.zeros(hazards[0].size, np.int64)
-    for hazard in hazards:
-        cell = cell * (hazard.stratum.max() + 1) + hazard.stratum
-    order = cell.argsort(kind="stable")
-    result = np.empty((len(hazards), len(ends), len(cell)))
-    for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
+    result = np.empty((len(hazards), len(ends), hazards[0].size))
+    for rows in numbered(hazard.stratum for hazard in hazards).parts:
         jumps = np.diff([h.baseline(h.stratum[rows[0]], times) for h in hazards], prepend=0)
         relative = np.array([hazard.relative[rows] for hazard in hazards])
         result[..., rows] = proportional_incidence(jumps, relative, ends)

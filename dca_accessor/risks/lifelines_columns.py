@@ -85,10 +85,10 @@ def _columns(argument: str, training: dict[Any, "_Column"], frame: pd.DataFrame)
         else:
             factor = as_factor(reader, where, column, was.levels)
             columns[name] = factor.as_ordered() if was.factor else np.asarray(factor)
-        if column.isna().any():
+        if gaps := column.isna().sum():
             reader.problems.append(
-                f"{where} has missing values, so the model cannot predict. Impute them, or drop "
-                "those rows from the frame first."
+                f"{where} has missing values in {counted(gaps)}, so the model cannot predict. "
+                "Impute them (see imputation=), or drop those rows from the frame first."
             )
     reader.raise_problems()
     return pd.DataFrame(columns, index=range(len(frame)))

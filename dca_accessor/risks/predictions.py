@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..inputs.models import Model, Predictor
+from ..inputs.models import ONE_EACH, Model, Predictor
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
+from ..messages import InputError, quoted
 from ..schema import Array
 from .fitted import predict
 from .request import Request
@@ -24,6 +25,7 @@ def with_predictions(
     context = sample.outcome.boolean, sample.landmarks is not None, answers
 
     def predicted(model: Model) -> Model:
+        _require_horizons(model, sample)
         served: dict[Predictor, list[Target]] = {}
         for target, source in model.risks.items():
             if isinstance(source, Predictor):
@@ -36,6 +38,21 @@ def with_predictions(
         return replace(model, risks=risks)
 
     return replace(sample, models=list(map(predicted, sample.models)))
+
+
+def _require_horizons(model: Model, sample: Sample) -> None:
+    """Imputations and centres are numbered 1, 2, 3 …, and so are horizons."""
+    for keys in {model.sources[t].keys for t, x in model.risks.items() if isinstance(x, Predictor)}:
+        spare = not keys <= {target.horizon for target in sample.targets}
+        columns = dict(sample.subgroups.columns) if spare else {}
+        columns |= {"imputation": sample.imputations} if sample.imputations else {}
+        for name, labels in columns.items():
+            if len(keys) > 1 and keys in (set(labels.values), set(range(len(labels.values)))):
+                raise InputError(
+                    f"models[{model.name!r}]: a mapping is read by horizon, but its keys could "
+                    f"as well stand for each {name}: {quoted(labels.values)}. {ONE_EACH} If they "
+                    f"are horizons, keep only the call's, or give each {name} another label."
+                )
 
 
 def _column_of(frame: pd.DataFrame, given: Any) -> Any:

@@ -256,3 +256,32 @@ def test_threads_leave_the_warning_filters_as_they_were():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: risks_of(model, FRAME, 4), range(20)))
     assert warnings.filters == before
+
+
+STACKED = pd.concat([FRAME.assign(imp=m, id=FRAME.index) for m in (1, 2, 3)], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "options"),
+    [
+        ([1, 2, 3], {"imputation": "imp", "id": "id", "horizons": 2}),
+        ([0, 1, 2], {"imputation": "imp", "id": "id", "horizons": 2}),
+        ([1, 2, 3], {"imputation": "imp", "id": "id", "horizons": [1, 2, 3]}),
+        ([1, 2, 3], {"imputation": "imp", "id": "id", "horizons": 2.5}),
+        ([1, 2, 3], {"by": "imp", "horizons": 2}),
+        (None, {"imputation": "imp", "id": "id", "horizons": 2}),
+    ],
+)
+def test_a_model_for_each_imputation_or_subgroup_is_not_taken_for_one_by_horizon(keys, options):
+    model = CoxPHFitter().fit(FRAME, "years", "status", formula="marker")
+    each = dict.fromkeys(keys, model) if keys else [model] * 3
+    with pytest.raises(InputError, match="put every row's risk in a column"):
+        STACKED.dca.net_benefit("status", {"m": each}, time="years", **options)
+
+
+def test_models_for_the_calls_horizons_serve_subgroups_with_the_same_numbers():
+    model = CoxPHFitter().fit(FRAME, "years", "status", formula="marker")
+    survival = model.predict_survival_function(STACKED, times=[1, 2, 3])
+    risks = {horizon: 1 - survival.loc[horizon] for horizon in (1, 2, 3)}
+    options = {"time": "years", "horizons": [1, 2, 3], "by": "imp"}
+    assert_model_gives(dict.fromkeys(risks, model), risks, STACKED, **options)
