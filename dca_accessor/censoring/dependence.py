@@ -5,6 +5,8 @@ Each step is a sum over rows, so a cohort may come in parts. docs/methods.md sta
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +35,8 @@ def grid_cells(risks: Array) -> Array:
         bits = risks[rows].astype(np.float32).view(np.int32)
         bits >>= 16
         bits -= (127 - _DOUBLINGS) * _PER_DOUBLING
-        cells[rows] = np.maximum(bits, 0, out=bits)
+        cells[rows] = bits
+        cells[rows] *= bits > 0
     return cells
 
 
@@ -42,11 +45,24 @@ class Exposure:
     """A group's people, and their exposure to censoring before the horizon."""
 
     cells: list[Array]  # each model's ``grid_cells``
+    people: Array  # the number behind each row: rows × 1
+    followed: Array  # whether followed to the horizon
     lost: Array  # d: whether censored before the horizon
     hazard: Array  # H: the cumulative hazard of censoring at min(T, h)
-    followed: Array  # whether followed to the horizon
-    weights: Array | None  # sampling weights
-    clusters: Partition | None
+    weights: Array | None = None  # sampling weights
+    clusters: Partition | None = None
+
+    def pooled(self) -> "Exposure":
+        """With one model and a plain V, the people of a cell can be added up before any step."""
+        if len(self.cells) > 1 or self.weights is not None or self.clusters is not None:
+            return self
+        by_cell = Partition(self.cells[0], _CELLS)
+        state = Partition(self.lost.view(np.uint8) + 2 * self.followed.view(np.uint8), 3)
+        observed, lost, followed = state.split(by_cell.codes, _CELLS).sum().reshape(3, _CELLS)
+        people = observed + lost + followed
+        cells = np.flatnonzero(people > 0)
+        hazard = by_cell.sum(self.hazard[:, None])[:, 0]
+        return Exposure([cells], people[cells, None], followed[cells], lost[cells], hazard[cells])
 
 
 @dataclass(frozen=True)
@@ -55,8 +71,9 @@ class Index:
 
     contributions: Array  # of each model's cells: models × cells
 
-    def __call__(self, cells: list[Array]) -> Array:
-        return sum(map(np.take, self.contributions, cells), start=np.zeros(1)).astype(np.intp)
+    def __call__(self, cells: list[Array]) -> Partition:
+        parts = zip(cells, self.contributions, strict=True)
+        return Partition(reduce(add, (Partition(c, _CELLS).expand(x) for c, x in parts)), _LEVELS)
 
 
 @dataclass(frozen=True)
@@ -70,8 +87,12 @@ class Strata:
 
     def __call__(self, cells: list[Array]) -> Array:
         """Each row's stratum."""
-        of_level = self.cuts.searchsorted(np.arange(_LEVELS), side="right").astype(np.uint8)
-        return of_level.take(self.index(cells))
+        edges = np.array([0, *self.cuts, _LEVELS])
+        of_level = np.arange(self.size, dtype=np.uint8).repeat(edges[1:] - edges[:-1])
+        if len(cells) == 1:
+            # One model's cell gives the stratum in a single look-up.
+            return Partition(cells[0], _CELLS).expand(of_level.take(self.index.contributions[0]))
+        return self.index(cells).expand(of_level)
 
 
 def find_strata(
@@ -97,16 +118,18 @@ def find_strata(
 
 
 def _cell_counts(rows: Exposure, _: None) -> Array:
-    return np.array([Partition(cells, _CELLS).sum()[:, 0] for cells in rows.cells])
+    return np.array([Partition(cells, _CELLS).sum(rows.people)[:, 0] for cells in rows.cells])
 
 
 def normal_scores(counts: Array) -> Array:
     """The normal quantile of each cell's middle rank, clipped to ±2."""
     from scipy.special import ndtri
 
-    middle = (counts.cumsum(axis=1) - counts / 2) / counts.sum(axis=1, keepdims=True)
     scores = np.zeros(counts.shape)
-    scores[counts > 0] = ndtri(middle[counts > 0]).clip(-2, 2)
+    for model, people in enumerate(counts):
+        cells = np.flatnonzero(people > 0)
+        ranks = people[cells].cumsum()
+        scores[model, cells] = ndtri((ranks - people[cells] / 2) / ranks[-1]).clip(-2, 2)
     return scores
 
 
@@ -118,11 +141,6 @@ def _score_sums(rows: Exposure, scores: Array) -> Array:
         lost, hazard = rows.weights * lost, rows.weights * hazard
     if rows.weights is not None or rows.clusters is not None:
         variance = (lost - hazard) ** 2
-    elif len(cells) == 1:
-        # People in one cell share their x, so they can be added up first.
-        by_cell, cells = Partition(cells[0], _CELLS), [np.arange(_CELLS)]
-        lost, hazard = by_cell.count(lost), by_cell.sum(hazard[:, None])[:, 0]
-        variance = hazard
 
     terms = 1 + 2 * len(scores)
     sums = np.zeros((terms + 3, terms))
@@ -172,24 +190,27 @@ def _index(scores: Array, sums: Array) -> Index | None:
     linear, square = coefficients.reshape(2, -1, 1)
     contributions = linear * scores + square * scores**2
     contributions -= contributions.min(axis=1, keepdims=True)
-    return Index(contributions * ((_LEVELS - 1) / contributions.max(axis=1).sum()))
+    contributions *= (_LEVELS - 1) / contributions.max(axis=1).sum()
+    return Index(contributions.astype(np.uint16))
 
 
 def _level_counts(rows: Exposure, index: Index) -> Array:
-    levels = Partition(index(rows.cells), _LEVELS)
-    return np.array([levels.sum()[:, 0], levels.count(rows.followed)])
+    levels = index(rows.cells)
+    return np.array([levels.sum(x)[:, 0] for x in (rows.people, rows.followed[:, None])])
 
 
 def equal_strata(people: Array, followed: Array) -> Array:
     """Where to cut the levels into about ∛n equal strata, merged until each has enough followed."""
+    levels = np.flatnonzero(people > 0)
+    people, followed = people[levels], followed[levels]
     n = people.sum()
     wanted = min(MOST_STRATA, round(n ** (1 / 3)))
     stratum = ((people.cumsum() - people / 2) / n * wanted).astype(int)
     below = followed.cumsum() - followed
     cuts, above = [], followed.sum()
     # From the top, where censoring is heaviest and so the fewest are followed.
-    for cut in np.flatnonzero(np.diff(stratum))[::-1] + 1:
+    for cut in np.flatnonzero(stratum[1:] > stratum[:-1])[::-1] + 1:
         if min(above - below[cut], below[cut]) >= FOLLOWED:
             cuts.append(cut)
             above = below[cut]
-    return np.array(cuts[::-1], int)
+    return levels[cuts[::-1]]

@@ -25,7 +25,9 @@ class ReverseKaplanMeier:
     """
 
     def __init__(self, follow_up: FollowUp, horizon: float, strata: Partition) -> None:
-        order, censored, sizes = follow_up.before(horizon, strata)
+        places, ends = follow_up.before(horizon, strata)
+        order, censored = follow_up.order[places], follow_up.censored[places]
+        sizes = ends - np.array([0, *ends[:-1]])
 
         # A step begins wherever an event follows a censoring.
         begun = np.zeros(len(order) + 1, np.intp)
@@ -33,7 +35,7 @@ class ReverseKaplanMeier:
         # Each stratum moves on by two: one for its last step, and one to begin the next.
         shift, step = 2 * np.arange(strata.size), begun[1:]
         #: The last step of each stratum.
-        self.last = begun[sizes.cumsum()] + shift + 1
+        self.last = begun[ends] + shift + 1
         if strata.size > 1:
             step += shift.repeat(sizes)
         self._bounds = list(pairwise([0, *(self.last + 1).tolist()]))
@@ -45,7 +47,7 @@ class ReverseKaplanMeier:
         #: Each step has two slots: its observed rows, then its censored ones.
         self.slots = Partition(slots, 2 * self._bounds[-1][1])
         # Rows are counted several times faster in the order of time than in their own.
-        self._counts = np.bincount(step, minlength=self.slots.size).astype(float)
+        self._counts = Partition(step, self.slots.size).sum()[:, 0]
         self._counts[2 * self.last] = strata.sum()[:, 0] - sizes
 
     def __call__(self, weights: Array) -> tuple[Array, Array, Array]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.partition import Partition, is_unit, numbered
+from ..estimators.partition import Partition, is_unit, numbered, ones
 from ..inputs.rows import WHOLE
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..schema import Array
-from .dependence import FOLLOWED, Exposure, Strata, find_strata, grid_cells
+from .dependence import FOLLOWED, Exposure, Key, Strata, find_strata, grid_cells
 from .nelson_aalen import nelson_aalen
 
 
@@ -31,11 +31,10 @@ class RiskStrata:
             return cls({}, {})
         cells = list(map(grid_cells, risks))
         exposure = exposures(sample, target, cells, hazards(sample, target))
-
-        def total(step: Any, arguments: Mapping[int, Any]) -> dict[int, Array]:
-            return {group: step(exposure(group), given) for group, given in arguments.items()}
-
-        return cls(find_strata(groups, total), dict(enumerate(cells)))
+        found: dict[int, Strata] = {}
+        for group in groups:
+            found |= strata_of({group: [exposure(group)]})
+        return cls(found, dict(enumerate(cells)))
 
     def across(self, groups: Partition) -> tuple[Array, Partition]:
         """The number of strata in each group, and each row's stratum among those of all groups."""
@@ -51,6 +50,15 @@ class RiskStrata:
             rows = groups.rows(group)
             codes[rows] = strata([cells[rows] for cells in self.cells.values()])
         return codes
+
+
+def strata_of(parts: Mapping[Key, list[Exposure]]) -> dict[Key, Strata]:
+    """``find_strata``, for groups whose parts are at hand."""
+
+    def total(step: Any, arguments: Mapping[Key, Any]) -> dict[Key, Any]:
+        return {g: sum(step(part, given) for part in parts[g]) for g, given in arguments.items()}
+
+    return find_strata(parts, total)
 
 
 def testable(sample: Sample, target: Target) -> list[int]:
@@ -78,11 +86,12 @@ def exposures(
             rows = sample.groups.parts[group][sample.counted[rows]]
         return Exposure(
             [one[rows] for one in cells],
-            lost[rows],
-            hazard[rows],
+            ones(len(own := hazard[rows])),
             followed[rows],
+            lost[rows],
+            own,
             sample.weights[rows, 0] if weighted else None,
             numbered([sample.clusters.codes[rows]]) if sample.clusters else None,
-        )
+        ).pooled()
 
     return of

@@ -74,6 +74,12 @@ class InverseProbability(Weighting):
             base, full, estimable & ~failed, censoring, capped, at_horizon, ran_out, failed
         )
 
+    def least_uncensored(self, counted: Array) -> Array:
+        """The lowest G(h) among each group's counted rows."""
+        if self._regressions.at_horizon:
+            return self._groups.reduce(np.minimum, np.where(counted, self.uncensored(), 1), 1.0)
+        return np.minimum.reduceat(self.own.at_horizon[:, 0], self.sizes.cumsum() - self.sizes)
+
     def uncensored(self) -> Array:
         """Each row's G(h), under the sample's own weights."""
         uncensored = self.strata.expand(self.own.at_horizon[:, 0])

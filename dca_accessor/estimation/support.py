@@ -45,11 +45,8 @@ def _weight_summaries(
     weights = weigh.own
     groups, counted, present = sample.groups, sample.counted, sample.size > 0
     usable = weights.estimable[:, 0] & present
-    uncensored, factors = weigh.uncensored(), weights.capped[:, 0]
-    if not counted.all():
-        uncensored, factors = np.where(counted, uncensored, 1), factors * counted
-    total = groups.sum(weights.full)[:, 0]
-    lowest = groups.reduce(np.minimum, uncensored, 1.0)
+    factors = weights.capped[:, 0] if counted.all() else weights.capped[:, 0] * counted
+    total, lowest = groups.sum(weights.full)[:, 0], weigh.least_uncensored(counted)
     effective = _effective(total, sample.squared_size(weights.capped))
     summaries = {
         "min_uncensored": np.where(present, lowest, np.nan),
@@ -60,7 +57,7 @@ def _weight_summaries(
     followed = sample.count(counted & sample.followed(target))
     thin = {"few": (followed == 0) | ((followed < 10) & (lowest < 0.5))}
     if lowest.min() < 0.05:
-        thin["heavy"] = sample.count(uncensored < 0.05) > 0.01 * sample.n
+        thin["heavy"] = sample.count(counted & (weigh.uncensored() < 0.05)) > 0.01 * sample.n
     thin["sum"] = abs(total - sample.size) > 0.05 * sample.size
     if sample.censoring.cap is not None:
         uncapped = groups.sum(weights.base * weights.censoring)[:, 0]

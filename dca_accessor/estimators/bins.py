@@ -24,7 +24,8 @@ def _whole_percents(risks: Array) -> Array:
         percent = risks[rows] + ROUNDING
         percent *= 100
         np.add(percent.astype(np.uint8), (risks[rows] > 0).view(np.uint8), out=bins[rows])
-    return np.minimum(bins, 100, out=bins)
+    bins -= (bins > 100).view(np.uint8)  # 1.00 is not among them
+    return bins
 
 
 def _looked_up(risks: Array, thresholds: Array) -> Array:

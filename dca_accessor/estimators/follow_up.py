@@ -14,32 +14,33 @@ class FollowUp:
     """When each row's follow-up ended, and whether by censoring."""
 
     time: Array
-    #: The rows that end before ``last_horizon``, by time; events come first at a tie.
+    #: The rows that end before the last horizon, by time; events come first at a tie.
     order: Array
-    censored_in_order: Array
-    last_horizon: float
+    #: In that order: whether each is censored, and a number that only exact ties share.
+    censored: Array
+    rank: Array
 
     @classmethod
     def of(cls, time: Array, censored: Array, last_horizon: float) -> "FollowUp":
         early = np.flatnonzero(time < last_horizon)
-        return cls(time, *in_time_order(early, time, censored), last_horizon)
+        return cls(time, *in_time_order(early, time, censored))
 
-    def before(self, horizon: float, strata: Partition) -> tuple[Array, Array, Array]:
-        """The rows that end before the horizon, by stratum and then by time.
+    def before(self, horizon: float, strata: Partition) -> tuple[slice | Array, Array]:
+        """The places in ``order`` of those who end before the horizon, by stratum and then time.
 
-        With them come whether each is censored, and their number in each stratum.
+        With them comes their number up to the end of each stratum.
         """
         early = bisect_left(self.order, horizon, key=self.time.item)
-        order, censored = self.order[:early], self.censored_in_order[:early]
         if strata.size == 1:
-            return order, censored, np.array([early])
-        stratum = strata.codes.take(order)
+            return slice(early), np.array([early])
+        stratum = strata.codes.take(self.order[:early])
         places = stratum.argsort(kind="stable")
-        return order.take(places), censored.take(places), np.bincount(stratum, None, strata.size)
+        numbers = np.arange(strata.size, dtype=stratum.dtype)
+        return places, stratum.searchsorted(numbers, "right", sorter=places)
 
 
-def in_time_order(rows: Array, time: Array, censored: Array) -> tuple[Array, Array]:
-    """``rows[np.lexsort((censored[rows], time[rows]))]``, faster, and whether each is censored.
+def in_time_order(rows: Array, time: Array, censored: Array) -> tuple[Array, Array, Array]:
+    """``rows[np.lexsort((censored[rows], time[rows]))]``, faster; then ``censored`` and ``rank``.
 
     Sorting values is far faster than argsort. So each row's number rides in its key, in place of
     the time's last bits, and a second sort mends the near ties that this upsets.
@@ -63,9 +64,13 @@ def in_time_order(rows: Array, time: Array, censored: Array) -> tuple[Array, Arr
     lost = (rough.astype(np.uint8) & 1).view(bool)
     rough >>= 1
 
-    tied = rough[1:] == rough[:-1]
-    near = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
-    if not ((exact := keys(order.take(near), 0))[1:] >= exact[:-1]).all():
-        mended = near.take(exact.argsort(kind="stable"))
-        order[near], lost[near] = order.take(mended), lost.take(mended)
-    return order, lost
+    new = np.ones(len(rows) + 1, bool)
+    np.not_equal(rough[1:], rough[:-1], out=new[1:-1])
+    if not new.all():
+        near = np.flatnonzero(~(new[1:] & new[:-1]))
+        if not ((exact := keys(order.take(near), 0))[1:] >= exact[:-1]).all():
+            mended = exact.argsort(kind="stable")
+            exact, mended = exact.take(mended), near.take(mended)
+            order[near], lost[near] = order.take(mended), lost.take(mended)
+        new[near[1:]] = exact[1:] != exact[:-1]
+    return order, lost, new[:-1].cumsum(dtype=np.min_scalar_type(len(rows)))

@@ -44,21 +44,23 @@ class Partition:
 
     def sum(self, weights: Array | None = None) -> Array:
         """Add up rows × columns into parts × columns. With no weights, count the rows."""
-        if weights is None:
-            weights = ones(len(self.codes))
-        if weights.shape[1] > 1:
+        if weights is not None and weights.shape[1] > 1:
             return self._matrix @ weights
-        totals, unit = np.zeros(self.size), is_unit(weights)
-        for rows in chunks(len(weights), max(CHUNK, 4 * self.size)):
-            totals += self._tally(self.codes[rows], None if unit else weights[rows, 0])
+        column = None if weights is None or is_unit(weights) else weights[:, 0]
+        totals = np.zeros(self.size)
+        for rows in chunks(len(self.codes), max(CHUNK, 4 * self.size)):
+            totals += self._tally(self.codes[rows], None if column is None else column[rows])
         return totals[:, None]
 
     def _tally(self, codes: Array, weights: Array | None) -> Any:
+        """``np.bincount(codes, weights, self.size)``, which is slower."""
         if self.size == 1:
             return len(codes) if weights is None else weights.sum()
         if self.size > 2:
-            return np.bincount(codes, weights, self.size)
-        # bincount is at its slowest when it keeps adding to the same two places.
+            totals, values = np.zeros(self.size), 1.0 if weights is None else weights
+            np.add.at(totals, codes.astype(np.intp, copy=False), np.asarray(values, float))
+            return totals
+        # Adding to the same two places over and over is slowest of all.
         if weights is None:
             return len(codes) - (second := np.count_nonzero(codes)), second
         return [np.einsum("i,i", weights, (codes == part).astype(float)) for part in (0, 1)]
