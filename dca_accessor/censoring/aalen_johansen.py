@@ -1,6 +1,7 @@
 """The Aalen–Johansen incidence within sets of people, and the Vickers estimator that uses it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class AalenJohansen:
 
     def classes(self, totals: Array) -> Array:
         """From the weight in each of the ``outcomes``: non-cases and cases × strata × columns."""
-        others, censored, cases = np.split(totals, 3)
+        others, censored, cases = totals.reshape(3, -1, totals.shape[1])
         inverse, ran_out = self._kaplan_meier.inverse(others + cases, censored)
         inverse[inverse == np.inf] = 0
         sums = [np.add.reduceat(weight * inverse, self._starts) for weight in (others, cases)]
@@ -55,21 +56,20 @@ class VickersCells:
 
     def _growing(self, bins: list[Array], base: Array) -> Array:
         """Classes × sets × groups × columns, for the first bin, the first two, and so on."""
-        filled = [rows for rows in bins if len(rows)]
-        columns = base.shape[1]
-        parts = [self._incidence.classes(totals) for totals in self._running(filled, base)]
-        classes = np.concatenate(parts, axis=-1).reshape(2, -1, len(filled) + 1, columns)
-        return classes.swapaxes(1, 2)[:, np.cumsum([len(rows) > 0 for rows in bins])]
-
-    def _running(self, bins: list[Array], base: Array) -> Iterator[Array]:
-        """The weight in each outcome of no bin, and after each is added; a few sets at a time."""
         outcomes, columns = self._incidence.outcomes, base.shape[1]
-        totals = np.zeros((outcomes.size, columns))
-        bins = [np.zeros(0, int), *bins]
-        for block in chunks(len(bins), 2**16 // totals.size + 1):
-            sets = []
-            for rows in bins[block]:
-                places = outcomes.codes.take(rows)[:, None] * columns + np.arange(columns)
-                np.add.at(totals.reshape(-1), places.ravel(), base[rows].ravel())
-                sets.append(totals.copy() if block.stop - block.start > 1 else totals)
-            yield np.concatenate(sets, axis=1) if len(sets) > 1 else totals
+        # An empty bin leaves the set as it was.
+        changes = [k == 0 or len(rows) > 0 for k, rows in enumerate(bins)]
+        bins = list(compress(bins, changes))
+        # Each column's totals lie in one piece, along which the product limit runs.
+        totals, parts = np.zeros(columns * outcomes.size), []
+        starts = outcomes.size * np.arange(columns)[:, None]
+        # Small sets go several at a time, as further columns.
+        for block in chunks(len(bins), 2**16 // len(totals) + 1):
+            sets = np.empty((len(bins[block]), len(totals)))
+            for one, rows in zip(sets, bins[block], strict=True):
+                places = starts + outcomes.codes.take(rows)
+                np.add.at(totals, places.ravel(), base.take(rows, axis=0).T.ravel())
+                one[:] = totals
+            parts.append(self._incidence.classes(sets.reshape(-1, outcomes.size).T))
+        classes = np.concatenate(parts, axis=-1).reshape(2, -1, len(bins), columns)
+        return classes.swapaxes(1, 2)[:, np.cumsum(changes) - 1]

@@ -44,7 +44,7 @@ class Resamples:
 
     def weights(self, numbers: range, sample: Sample) -> Array:
         """The sample's row weights in these replicates: rows × replicates."""
-        counts = np.array([self.counts(number) for number in numbers]).T.astype(float, order="C")
+        counts = np.stack([self.counts(number) for number in numbers], axis=1).astype(float)
         if sample.units is not None:
             counts = counts.take(sample.units.codes, axis=0)
         if self._frequency is not None:
@@ -61,7 +61,6 @@ def _batch(
     shape: tuple[int, int], strata: list[Any], frequency: Array | None, seed: int, number: int
 ) -> Array:
     rng = np.random.default_rng([seed, number])
-    # No row is ever drawn 256 times, unless it stands for many people.
     counts = np.empty(shape, np.uint8 if frequency is None else np.int64)
     for rows in strata:
         if frequency is None:
@@ -76,7 +75,7 @@ def _batch(
 def resampled(rng: np.random.Generator, replicates: int, n: int) -> Array:
     """How often each of n rows comes up in n draws, as replicates × rows: an exact multinomial.
 
-    Counting ``rng.integers(n, size=n)`` would take twice as long. Here the draws are first dealt
+    Counting ``rng.integers(n, size=n)`` is slower. Here the draws are first dealt
     among pages of 256 rows, and then one random byte finds the row on a page.
     """
     pages = np.arange(0, n, 256)
@@ -86,7 +85,9 @@ def resampled(rng: np.random.Generator, replicates: int, n: int) -> Array:
     on_full_pages = draws[:-1].sum()
     rows[:on_full_pages] += np.frombuffer(rng.bytes(on_full_pages), np.uint8)
     rows[on_full_pages:] += rng.integers(lengths[-1], size=draws[-1].sum())
-    return np.bincount(rows, minlength=replicates * n).reshape(replicates, n)
+    counts = np.zeros((replicates, n), np.uint8)  # no row is ever drawn 256 times
+    np.add.at(counts.reshape(-1), rows, np.uint8(1))
+    return counts
 
 
 def blocks(numbers: range, width: int) -> Iterator[range]:
