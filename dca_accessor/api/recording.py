@@ -78,7 +78,8 @@ def _origin(model: Model, sample: Sample, harm: float | str) -> Origin:
     return Origin(
         sources=list(sources.values()),
         shared=len({(horizon, id(risks)) for horizon, risks in arrays}) < len(arrays),
-        yes_no=len(arrays) == len(model.risks) and all(is_test(risks) for _, risks in arrays),
+        yes_no=len(arrays) == len(model.risks)
+        and all(is_test(risks, model.squares.get(t)) for t, risks in model.risks.items()),
         harm=harm if isinstance(harm, str) else None,
     )
 

@@ -15,7 +15,7 @@ from ..censoring.risk_strata import RiskStrata
 from ..estimators.bins import threshold_bins
 from ..estimators.partition import Partition, is_unit, numbered
 from ..inputs.layout import Layout
-from ..inputs.models import Markers
+from ..inputs.models import Markers, Predictor
 from ..inputs.rows import mapped, take
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
@@ -102,7 +102,9 @@ def merged(sample: Sample, parts: Partition) -> Sample:
 
 def merged_if_it_pays(sample: Sample, thresholds: Array, margins: bool) -> Sample:
     """The sample to bootstrap. Rows are not interchangeable if a model is fitted to them."""
-    if sample.sources(Markers) or sample.people or sample.clusters or sample.censoring.covariates:
+    if sample.sources(Markers) or sample.sources(Predictor):
+        return sample
+    if sample.people or sample.clusters or sample.censoring.covariates:
         return sample
     parts = interchangeable(sample, thresholds, True, margins)
     if sample.censoring.adaptive and _PAYS * parts.size <= len(sample):

@@ -62,6 +62,8 @@ class Model:
     risks: dict[Target, Any]
     sources: dict[Target, Given] = field(metadata=WHOLE)
     harm: Any  # a float or, if any model's harm is a column, each row's cost
+    #: Where rows are merged, ``risks`` are means, and these are the means of their squares.
+    squares: dict[Target, Array] = field(default_factory=dict)
 
 
 def named_sources(models: Any, columns: pd.Index) -> dict[str, Any]:
@@ -202,6 +204,8 @@ def named_harms(given: Any, models: Sequence[str]) -> dict[str, float | str]:
     return {name: x if isinstance(x, str) else float(x) for name, x in harms.items()}
 
 
-def is_test(risks: Array) -> bool:
+def is_test(risks: Array, squares: Array | None = None) -> bool:
     """Whether these are yes/no results. The first few settle it for nearly any other risks."""
+    if squares is not None:
+        return np.array_equal(risks, squares)
     return not any(((part > 0) & (part < 1)).any() for part in (risks[:16], risks))
