@@ -85,9 +85,9 @@ def _origin(model: Model, sample: Sample, harm: float | str) -> Origin:
 
 
 def _source(given: Given, target: Target, sample: Sample) -> Source:
-    source, model = (
-        Source(kind=given.kind, name="", targets=[], ignored=[], estimator="", cv=None, repeats=1),
-        given.source,
+    model = given.source
+    source = Source(
+        kind=given.kind, name="", targets=[], ignored=[], estimator="", cv=None, repeats=1
     )
     match given.kind:
         case "column":

@@ -1,8 +1,10 @@
 """The columns behind a formula."""
 
 import builtins
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from keyword import iskeyword
 from typing import Any
 
@@ -64,7 +66,6 @@ def _listed(argument: str, names: list[Any]) -> Terms:
 def _parsed(argument: str, formula: Any, columns: Collection[Any]) -> Terms:
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
-    from formulaic.parser.algos.tokenize import tokenize
 
     problem = (
         f"{argument}: cannot read {formula!r}. Give the right-hand side of a formula, such as "
@@ -74,17 +75,6 @@ def _parsed(argument: str, formula: Any, columns: Collection[Any]) -> Terms:
         parsed = Formula(formula) if isinstance(formula, str) and formula.strip() else None
         if not isinstance(parsed, SimpleFormula):
             raise InputError(problem)
-        if any(token.kind is token.Kind.NAME and token.token == "1" for token in tokenize(formula)):
-            raise InputError(f"{argument}: `1` would be read as the intercept. Rename the column.")
-        if "1" not in parsed:
-            raise InputError(
-                f"{argument}: {formula!r} removes the intercept, which the model sets itself. "
-                "Leave out the 0 or the -1."
-            )
-        if any(
-            f.eval_method.value == "literal" for term in parsed if term != "1" for f in term.factors
-        ):
-            raise InputError(f"{argument}: in {formula!r}, write a multiple as I(2 * x), not 2:x.")
         terms = [factors_of(term, columns) for term in parsed]
     except (FormulaicError, SyntaxError) as error:
         # formulaic drops the backticks of a Python keyword inside a function.
@@ -92,7 +82,30 @@ def _parsed(argument: str, formula: Any, columns: Collection[Any]) -> Terms:
         problem += "".join(f" Inside a function, write {name} as Q({name!r})." for name in keywords)
         raise InputError(f"{problem}\n{error}") from error
     factors = {name: expression for term in terms for name, expression in term.items()}
+    if fault := _misread(formula, parsed, factors):
+        raise InputError(f"{argument}: in {formula!r}, {fault}.")
     return Terms([tuple(term) for term in terms if term], factors)
+
+
+def _misread(formula: str, parsed: Any, factors: dict[str, Expression]) -> str | None:
+    """What formulaic would read in silence as something that the user cannot have meant."""
+    from formulaic.parser.algos.tokenize import tokenize
+
+    tokens = list(tokenize(formula))
+    names = [token.token for token in tokens if token.kind is token.Kind.NAME]
+    if "1" in names:
+        return "`1` would be read as the intercept. Rename the column"
+    if "1" not in parsed:
+        return "the 0 or the -1 removes the intercept, which the model sets itself. Leave it out"
+    if any(f.eval_method.value == "literal" for t in parsed if t != "1" for f in t.factors):
+        return "write a multiple as I(2 * x), not 2:x"
+    # A term crossed with itself is that term, and to Python ^ is "exclusive or".
+    crossed = any(a.token != ")" and b.token in ("**", "^") for a, b in pairwise(tokens))
+    if crossed or any(re.search(r"\^ [\d(-]", factor.code) for factor in factors.values()):
+        return "write a power as I(x**2), not x**2 or x^2"
+    if unused := [name for name in names if name not in factors]:
+        return f"the minus leaves {quoted(unused)} out. Write a difference as I(a - b)"
+    return None
 
 
 def factors_of(term: Any, columns: Collection[Any]) -> dict[str, Expression]:

@@ -24,6 +24,7 @@ from .values import (
     is_truth,
     number,
     plain_number,
+    resembles_code,
     resembles_date,
     resembles_number,
     visible,
@@ -89,6 +90,11 @@ def _from_labels(reader: Reader, where: str, column: pd.Series, use: Use, words:
     if not as_typed and use.kind != "number" and all(map(is_truth, values)):
         return _truth(reader, where, column)
     if not as_typed and (all(map(is_truth, values)) or _are_numbers(values, use)):
+        if use.kind == "term" and (codes := list(filter(resembles_code, values))):
+            reader.problems.append(
+                f"{where} holds {quoted(codes, 3)}, which could be codes or numbers. Convert it "
+                'with astype("category") or astype(float).'
+            )
         return reader.parse(where, column, FINITE)
     factor = use.kind in ("factor", "term")
     if factor and len(labels.values) > _SURELY_IDENTIFIER:

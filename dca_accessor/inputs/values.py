@@ -81,6 +81,11 @@ def resembles_number(value: Any) -> bool:
     return readable or has_comma(value)
 
 
+def resembles_code(value: Any) -> bool:
+    """Whether this is a number with leading zeros, such as centre 007."""
+    return isinstance(value, str) and bool(re.fullmatch(r"0\d+", value.strip()))
+
+
 def resembles_date(value: Any) -> bool:
     return isinstance(value, datetime.date) or bool(_DATE.match(str(value).strip()))
 

@@ -98,6 +98,10 @@ def test_the_design_is_what_was_written(formula, columns):
         ("age + `1`", "read as the intercept"),
         ("2:age", r"I\(2 \* x\)"),
         ("seen", "holds dates"),
+        ("age + age**2", "write a power as"),
+        ("log(age)^2", "write a power as"),
+        ("I(age^2)", "write a power as"),
+        ("age - stage", "leaves 'stage' out"),
         ("stage", "not numbers: '3a'"),
         ("log(aeg)", "Did you mean 'age'"),
         ([], "each predictor's column once"),
@@ -110,6 +114,18 @@ def test_the_design_is_what_was_written(formula, columns):
 def test_a_formula_without_one_meaning_is_refused(formula, message):
     with pytest.raises(InputError, match=message):
         design(formula)
+
+
+def test_text_with_leading_zeros_is_not_taken_for_a_measurement():
+    frame = pd.DataFrame({"centre": ["01", "02", "10"]})
+    with pytest.raises(InputError, match="could be codes or numbers"):
+        design("centre", frame)
+    np.testing.assert_array_equal(design("C(centre)", frame), [[0, 0], [1, 0], [0, 1]])
+
+
+def test_a_sum_may_be_crossed_with_itself():
+    frame = pd.DataFrame({"a": [1, 2], "kg/m^2": [3, 5]})
+    np.testing.assert_array_equal(design("(a + I(`kg/m^2`))**2", frame), [[1, 3, 3], [2, 5, 10]])
 
 
 def test_a_list_may_name_any_column():
