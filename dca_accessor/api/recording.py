@@ -104,7 +104,7 @@ def _source(given: Given, target: Target, sample: Sample) -> Source:
             estimator = "logistic" if model.estimator is None else model.estimator
             source["name"] = " + ".join(map(str, terms))
             source["estimator"] = estimator if isinstance(estimator, str) else _class_of(estimator)
-            source["cv"] = model.cv if isinstance(model.cv, str | None) else int(model.cv)
+            source["cv"] = model.cv if model.cv in (None, "bootstrap") else int(model.cv)
             source["repeats"] = int(model.repeats)
     return source
 

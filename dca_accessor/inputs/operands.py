@@ -90,9 +90,9 @@ def _from_labels(reader: Reader, where: str, column: pd.Series, use: Use, words:
     if not as_typed and use.kind != "number" and all(map(is_truth, values)):
         return _truth(reader, where, column)
     if not as_typed and (all(map(is_truth, values)) or _are_numbers(values, use)):
-        if use.kind == "term" and (codes := list(filter(resembles_code, values))):
+        if use.kind == "term" and (padded := list(filter(resembles_code, values))):
             reader.problems.append(
-                f"{where} holds {quoted(codes, 3)}, which could be codes or numbers. Convert it "
+                f"{where} holds {quoted(padded, 3)}, which could be codes or numbers. Convert it "
                 'with astype("category") or astype(float).'
             )
         return reader.parse(where, column, FINITE)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..messages import nearest
+from ..messages import InputError, nearest
 from ..schema import Array
 from .expressions import Expression, parse, variables
 from .operands import operand
@@ -24,10 +24,8 @@ def members(reader: Reader, argument: str, query: Any) -> Array:
         # A query that asks about a column's gaps has said what to do with them.
         uses = Expression.of(tree, columns.__contains__, truth=True).uses
         return _selected(reader, argument, tree, {use.column for use in uses if use.handles_gaps})
-    except _NoCondition:
-        problem = (
-            f"{query!r} is not true or false for each row. Write a condition, such as 'age > 70'."
-        )
+    except InputError as error:
+        problem = f"{query!r}: {error}"
     except Exception as error:
         unknown = [
             name for name in _names(query, columns) if name not in columns and name in str(error)
@@ -37,10 +35,6 @@ def members(reader: Reader, argument: str, query: Any) -> Array:
     if len(reader.problems) == known_problems:
         reader.problems.append(f"{argument}: {problem}")
     return np.zeros(len(reader.frame), bool)
-
-
-class _NoCondition(Exception):
-    pass
 
 
 def _selected(reader: Reader, argument: str, tree: ast.expr, with_gaps: set[Any]) -> Array:
@@ -61,10 +55,11 @@ def _selected(reader: Reader, argument: str, tree: ast.expr, with_gaps: set[Any]
     frame = pd.DataFrame(data, index=reader.frame.index, copy=False)
     with np.errstate(all="ignore"):
         answer = frame.eval(expression.code, engine="python", local_dict={}, global_dict={})
-    if not (isinstance(answer, pd.Series) and answer.index.equals(frame.index)):
-        raise _NoCondition
-    if answer.dtype.kind != "b" and not answer.dropna().isin([0, 1]).all():
-        raise _NoCondition
+    each_row = isinstance(answer, pd.Series) and answer.index.equals(frame.index)
+    if not (each_row and (answer.dtype.kind == "b" or answer.dropna().isin([0, 1]).all())):
+        raise InputError(
+            "it is not true or false for each row. Write a condition, such as 'age > 70'."
+        )
     return (answer == 1).to_numpy(bool, na_value=False)
 
 

@@ -28,8 +28,8 @@ def lifelines_hazard(argument: str, model: Any, frame: pd.DataFrame, horizon: fl
     columns, design = for_lifelines(argument, model, frame)
     _require_follow_up(argument, model, columns, horizon)
     hazard = hazard_of(model, design, _stratum(model, columns))
-    halfway, end = hazard.risk(np.arange(min(len(frame), 1000)), horizon * np.array([0.5, 1]))
-    if hazard.steps is None and halfway.mean() > end.mean() + 1e-9:
+    some, times = np.arange(min(len(frame), 1000)), horizon * np.array([0.5, 1])
+    if hazard.steps is None and np.diff(hazard.risk(some, times).mean(axis=1)) < -1e-9:
         raise InputError(
             f"{argument}: this model's risks fall as time passes, so its fit has failed, whether "
             "or not lifelines said so. Fit a simpler one, such as WeibullAFTFitter."

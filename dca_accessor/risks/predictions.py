@@ -47,7 +47,7 @@ def _require_horizons(model: Model, sample: Sample) -> None:
         columns = dict(sample.subgroups.columns) if spare else {}
         columns |= {"imputation": sample.imputations} if sample.imputations else {}
         for name, labels in columns.items():
-            if len(keys) > 1 and keys in (set(labels.values), set(range(len(labels.values)))):
+            if len(keys) > 1 and keys in map(frozenset, (labels.values, range(len(labels.values)))):
                 raise InputError(
                     f"models[{model.name!r}]: a mapping is read by horizon, but its keys could "
                     f"as well stand for each {name}: {quoted(labels.values)}. {ONE_EACH} If they "
