@@ -74,12 +74,13 @@ def _origin(model: Model, sample: Sample, harm: float | str) -> Origin:
         label = target.label
         horizon = "" if label is None else spelled(getattr(label, "asm8", label))
         sources.setdefault(repr(source), source)["targets"].append([horizon, target.name or ""])
-    arrays = [(t.horizon, x) for t, x in model.risks.items() if isinstance(x, np.ndarray)]
+    # Where a fitted model gives its risks in turns, the first turn speaks for them all.
+    arrays = [(t, x) for t, x in model.risks.items() if isinstance(x, np.ndarray)]
+    fits = any(given.kind == "fit" for given in model.sources.values())
     return Origin(
         sources=list(sources.values()),
-        shared=len({(horizon, id(risks)) for horizon, risks in arrays}) < len(arrays),
-        yes_no=len(arrays) == len(model.risks)
-        and all(is_test(risks, model.squares.get(t)) for t, risks in model.risks.items()),
+        shared=len({(t.horizon, id(x)) for t, x in arrays}) < len(arrays),
+        yes_no=not fits and all(is_test(x, model.squares.get(t)) for t, x in arrays),
         harm=harm if isinstance(harm, str) else None,
     )
 

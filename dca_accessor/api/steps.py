@@ -9,7 +9,6 @@ from ..estimation.findings import Findings
 from ..estimation.study import Plan, Results
 from ..inputs.arguments import Arguments
 from ..inputs.layout import Layout
-from ..inputs.models import Predictor
 from ..inputs.reader import Reader
 from ..inputs.sample import Sample, read_sample
 from ..messages import InputError
@@ -19,7 +18,7 @@ from ..risks.predictions import with_predictions
 from ..schema import Array
 from .recording import record
 
-#: The most bytes that a result, or the predictions behind it, may take.
+#: The most bytes that a result may take.
 LARGEST = 4 * 2**30
 
 
@@ -27,11 +26,6 @@ def read(frame: Any, a: Arguments) -> tuple[Sample, slice | Array]:
     """The sample with its fitted models' risks, and where its rows stand in the frame."""
     reader = Reader(frame, a.missing)
     sample, rows = read_sample(reader, a, accepts_missing)
-    if (size := 8 * len(sample) * len(sample.sources(Predictor))) > LARGEST:
-        raise InputError(
-            f"horizons: the fitted models' risks would take {size / 2**30:,.1f} GiB, above 4 GiB. "
-            "Ask for fewer horizons in each call."
-        )
     return with_predictions(sample, reader.frame, rows, a.outcome, a.time), rows
 
 

@@ -14,6 +14,7 @@ from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..messages import Advance, InputError
 from ..risks.markers import MarkerModel
+from ..risks.predictions import Deferred
 from ..schema import Array
 from .findings import Findings
 
@@ -28,7 +29,10 @@ class Risks:
         seed: Callable[[], int],
         advance: Advance,
     ) -> None:
-        self._given = {model.name: model.risks[target] for model in sample.models}
+        self._given: dict[str, Any] = {}
+        for model in sample.models:
+            risks = model.risks[target]
+            self._given[model.name] = risks.risks(target) if isinstance(risks, Deferred) else risks
         self._fits = {name: x.fit for name, x in self._given.items() if isinstance(x, Markers)}
         repeats = {name: int(fit.repeats or 1) for name, fit in self._fits.items()}
         corrected = [name for name, fit in self._fits.items() if fit.cv == "bootstrap"]

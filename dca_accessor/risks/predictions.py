@@ -1,18 +1,35 @@
-"""Asks each fitted model or function for its risks, once for all the targets that it serves."""
+"""Asks each fitted model or function for its risks, for several horizons at a time."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..inputs.models import ONE_EACH, Model, Predictor
+from ..inputs.rows import WHOLE
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..messages import InputError, quoted
 from ..schema import Array
 from .fitted import predict
 from .request import Request
+
+#: A model is asked for about this many risks at a time, and for at least this many horizons.
+RISKS, HORIZONS = 2**22, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred(Predictor):
+    """Risks that are predicted when their turn comes, as rows × horizons would be too many."""
+
+    ask: Callable[[Target], Array] = field(metadata=WHOLE)
+    rows: Array  # where these rows stand among those that are predicted
+
+    def risks(self, target: Target) -> Array:
+        return self.ask(target)[self.rows]
 
 
 def with_predictions(
@@ -26,15 +43,14 @@ def with_predictions(
 
     def predicted(model: Model) -> Model:
         _require_horizons(model, sample)
-        served: dict[Predictor, list[Target]] = {}
-        for target, source in model.risks.items():
+        served: dict[Predictor, dict[Target, Request]] = {}
+        for t, source in model.risks.items():
             if isinstance(source, Predictor):
-                served.setdefault(source, []).append(target)
+                request = Request(t.definition, t.horizon, t.label, *context)
+                served.setdefault(source, {})[t] = request
         risks = dict(model.risks)
-        for source, targets in served.items():
-            requests = [Request(t.definition, t.horizon, t.label, *context) for t in targets]
-            values = predict(model.name, source.model, frame.iloc[rows], requests)
-            risks |= zip(targets, values, strict=True)
+        for source, requests in served.items():
+            risks |= _in_turns(model.name, source.model, frame.iloc[rows], requests)
         return replace(model, risks=risks)
 
     return replace(sample, models=list(map(predicted, sample.models)))
@@ -53,6 +69,26 @@ def _require_horizons(model: Model, sample: Sample) -> None:
                     f"as well stand for each {name}: {quoted(labels.values)}. {ONE_EACH} If they "
                     f"are horizons, keep only the call's, or give each {name} another label."
                 )
+
+
+def _in_turns(
+    name: str, model: Any, frame: pd.DataFrame, requests: dict[Target, Request]
+) -> dict[Target, Array | Deferred]:
+    """Nearly always there is one turn. The first has the last horizons, which may be refused."""
+    horizons = dict.fromkeys(target.horizon for target in reversed(requests))
+    size = max(HORIZONS, RISKS // len(frame))
+    turns = {horizon: place // size for place, horizon in enumerate(horizons)}
+
+    @lru_cache(maxsize=1)
+    def turn(number: int) -> dict[Target, Array]:
+        own = {t: request for t, request in requests.items() if turns[t.horizon] == number}
+        return dict(zip(own, predict(name, model, frame, list(own.values())), strict=True))
+
+    risks: dict[Target, Array | Deferred] = dict(turn(0))
+    if len(horizons) <= size:
+        return risks
+    later = Deferred(model, lambda t: turn(turns[t.horizon])[t], np.arange(len(frame)))
+    return dict.fromkeys(requests, later) | risks
 
 
 def _column_of(frame: pd.DataFrame, given: Any) -> Any:

@@ -3,10 +3,9 @@
 import tracemalloc
 
 import numpy as np
-import pytest
 import xarray as xr
 
-from dca_accessor import Fit, InputError, datasets
+from dca_accessor import Fit, datasets
 from dca_accessor.inputs import layout
 from tests.helpers import thin
 
@@ -44,9 +43,3 @@ def test_margins_are_estimated_in_batches_that_change_nothing(monkeypatch):
     monkeypatch.setattr(layout, "BATCH", 1)
     xr.testing.assert_allclose(FRAME.dca.net_benefit(**TIMED, **call, bootstrap=3), whole)
     assert peak(**call) < at_once / 3
-
-
-def test_predictions_that_would_not_fit_are_refused_before_they_are_made():
-    models = {"m": lambda frame, horizon: 1 / 0}
-    with pytest.raises(InputError, match="horizons: the fitted models' risks would take"):
-        FRAME.dca.net_benefit(**TIMED, models=models, horizons=np.linspace(1, 5, 30_000))
