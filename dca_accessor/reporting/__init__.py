@@ -38,7 +38,7 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str], scores: xr.Dataset | No
 
     from .contents import describe
 
-    _replace(target.resolve(), render(describe(curves, scores, given=ds)))
+    _replace(target.resolve(), render(describe(curves, scores)))
 
 
 def _target(path: str | os.PathLike[str]) -> Path:

@@ -13,6 +13,7 @@ from ..messages import InputError
 from ..plotting import calibration, plot
 from ..results.record import Record
 from ..schema import MARGIN
+from ..summaries.check.fingerprint import origins
 from ..summaries.dimensions import has_replicates, labels, user_models
 from ..summaries.methods_section import described
 from ..summaries.tables import table
@@ -29,8 +30,7 @@ _UNDESCRIBED = (
 )
 
 
-def describe(ds: xr.Dataset, scores: xr.Dataset | None, given: xr.Dataset) -> Document:
-    """``given`` is ``ds`` before it was prepared, which hides whether several calls were joined."""
+def describe(ds: xr.Dataset, scores: xr.Dataset | None) -> Document:
     curves = list(images(ds, partial(plot, per=PER), group_dims(ds)))
     explorer = explore(ds, {key: x for image in curves for key, x in image.limits.items()})
     tables = (f"Table {number}" for number in itertools.count(1))
@@ -39,7 +39,7 @@ def describe(ds: xr.Dataset, scores: xr.Dataset | None, given: xr.Dataset) -> Do
         "Figures": _figures(ds, curves, scores),
         "Tables": _tables(ds, scores, explorer.group, tables),
         "Plain reading": _reading(ds, explorer, tables),
-        "Methods": _methods([given] if scores is None else [given, scores]),
+        "Methods": _methods([ds] if scores is None else [ds, scores]),
     }
     first, *others = user_models(ds)
     subject = "Do these models" if others else f"Does {strategy(first)}"
@@ -57,9 +57,8 @@ def _caution(ds: xr.Dataset) -> str:
     """A bare "Yes" would mislead about a model that was fitted without validation."""
     apparent = [
         strategy(name)
-        for name, origin in Record.of(ds).models.items()
-        if name in user_models(ds)
-        and any(source["kind"] == "fit" and not source["cv"] for source in origin["sources"])
+        for name, origin in origins(ds, Record.of(ds)).items()
+        if any(source["kind"] == "fit" and not source["cv"] for source in origin["sources"])
     ]
     if not apparent:
         return ""

@@ -11,7 +11,7 @@ from ..messages import InputError, quoted
 from ..results.record import Record
 from ..schema import MARGIN, Array
 from ..summaries.check import checked
-from ..summaries.dimensions import labels, selected, user_models, with_dims
+from ..summaries.dimensions import labels, user_models, with_all_dims
 from ..summaries.tables import few_thresholds
 from ..summaries.wording import Nouns
 
@@ -25,8 +25,7 @@ _DESIGN = ("outcome", "time", "landmark", "weights", "known_prevalence", "imputa
 def group_dims(ds: xr.Dataset) -> list[Hashable]:
     """The dimensions that tell groups apart, from the most general."""
     first: dict[Hashable, int] = {"definition": 0, "landmark": 1, "horizon": 2}
-    dims = [dim for dim in ds["n"].dims if dim not in ("model", "threshold", "bin", "percentile")]
-    return sorted(dims, key=lambda dim: first.get(dim, 3))
+    return sorted(ds.variables["n"].dims, key=lambda dim: first.get(dim, 3))
 
 
 def title_of(dim: Hashable) -> str:
@@ -44,8 +43,6 @@ def groups(ds: xr.Dataset) -> list[dict[Hashable, Any]]:
 def by_group(ds: xr.Dataset, values: xr.DataArray, *inner: str) -> Any:
     """The values as an array, by group and then by ``inner``."""
     dims = [*group_dims(ds), *inner]
-    # A selected model or threshold, made a dimension again, is on a group's own variables too.
-    values = values.isel({dim: 0 for dim in values.dims if dim not in dims})
     array = values.variable.set_dims({dim: ds.sizes[dim] for dim in dims}).values
     return array.reshape(-1, *(ds.sizes[dim] for dim in inner))
 
@@ -68,7 +65,7 @@ def prepared(ds: xr.Dataset) -> xr.Dataset:
             "A report starts from the result of net_benefit(). Pass that of performance() beside "
             "it: curves.dca.report(path, scores=scores)."
         )
-    ds = with_dims(ds, *selected(ds))
+    ds = with_all_dims(ds)
     # Calls that were joined without labels are numbered.
     ds = ds.assign_coords({dim: ds[dim].values for dim in group_dims(ds) if dim not in ds.coords})
     if not ds.indexes["threshold"].is_monotonic_increasing:
@@ -94,8 +91,7 @@ def matching_scores(scores: xr.Dataset, ds: xr.Dataset) -> xr.Dataset:
     """The scores of the curves' models and groups, if they come from the same people."""
     if not isinstance(scores, xr.Dataset) or "auc" not in scores:
         raise InputError("scores: give the whole result of df.dca.performance(), or leave it out.")
-    scores = checked(scores)
-    scores = with_dims(scores, *selected(scores))
+    scores = with_all_dims(checked(scores))
     _require_same_design(Record.of(ds), Record.of(scores))
 
     counts = ds[[name for name in _COUNTS if name in ds and name in scores]]

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, TypedDict, get_origin
 
-from ..schema import FORMAT_VERSION, VERSION
+import numpy as np
+
+from ..schema import FORMAT_VERSION, VERSION, Array
 from .migrations import upgraded
 
 
@@ -75,6 +77,8 @@ class Record:
     seed: str | None = None
     #: Numbers by which a summary knows this call's estimates and replicates from a mean of several.
     fingerprint: list[float] = field(default_factory=list)
+    #: Numbers by which it knows each of several models under a new name: see `model_marks`.
+    marks: dict[str, list[float]] = field(default_factory=dict)
 
     def to_attrs(self) -> dict[str, Any]:
         return {
@@ -90,6 +94,18 @@ class Record:
         known = {f.name: attrs[f.name] for f in fields(cls) if f.name in attrs}
         nested = {name: json.loads(known[name]) for name in _NESTED & known.keys()}
         return cls(**known | nested)
+
+
+def model_marks(names: list[str], estimates: Mapping[str, Array]) -> dict[str, list[float]]:
+    """In each group, a model's Brier score, or its mean share of false positives."""
+    if len(names) < 2:
+        return {}
+    marks = estimates.get("brier")
+    if marks is None:
+        with np.errstate(invalid="ignore"):
+            marks = estimates["fp"].mean(axis=1) / estimates["total"]
+    rows = zip(names, marks.reshape(len(marks), -1).round(7).tolist(), strict=False)
+    return {name: sorted({x for x in row if x == x}) for name, row in rows}
 
 
 _NESTED = {f.name for f in fields(Record) if get_origin(f.type) in (dict, list)}

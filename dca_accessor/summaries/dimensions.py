@@ -13,7 +13,7 @@ import xarray as xr
 from ..measures import TIE
 from ..messages import InputError, nearest, require_choice
 from ..results.record import Record
-from ..schema import DEFAULT_STRATEGIES, PER_GROUP, PER_MODEL, Array, spelled
+from ..schema import CURVES, DEFAULT_STRATEGIES, PER_GROUP, PER_MODEL, Array, spelled
 
 #: The dimensions that do not divide a result into groups.
 AXES = ("model", "threshold", "bin", "percentile", "replicate")
@@ -22,7 +22,7 @@ ROUND = np.outer(10.0 ** np.arange(-7, 0), [1, 2, 5]).ravel()
 
 
 @cache
-def own_axes(variable: Hashable, kind: str = "curves") -> tuple[str, ...] | None:
+def own_axes(variable: Hashable) -> tuple[str, ...] | None:
     """Which of the `AXES` a call gives this variable. None if it is not one of ours."""
     name = str(variable).removesuffix("_replicates")
     resampled = ("replicate",) if name != variable else ()
@@ -30,9 +30,9 @@ def own_axes(variable: Hashable, kind: str = "curves") -> tuple[str, ...] | None
         return ("model", "bin", *resampled)
     if name in ("smooth_predicted", "smooth_observed"):
         return ("model", "percentile", *resampled)
-    if name in PER_MODEL and kind == "curves":
+    if name in CURVES:
         return ("model", "threshold", *resampled)
-    if name in PER_MODEL or variable == "harm_replicates":
+    if name in PER_MODEL or name == "harm":
         return ("model", *resampled)
     return resampled if name in PER_GROUP else None
 
@@ -87,12 +87,19 @@ def place_of(ds: xr.Dataset, dim: Hashable, label: Any) -> int:
 
 def with_dims(ds: xr.Dataset, *names: Hashable) -> xr.Dataset:
     """Turn these coordinates back into dimensions where a selection has left them scalar."""
-    for name in names:
-        if name in ds.coords and name not in ds.dims:
-            ds = ds.expand_dims(name)
-            if name == "model" and "harm" in ds.coords:
-                ds = ds.assign_coords(harm=ds["harm"].variable.set_dims((name, *ds["harm"].dims)))
-    return ds
+    if not (new := [name for name in names if name in ds.coords and name not in ds.dims]):
+        return ds
+
+    def widened(name: Hashable, variable: xr.Variable) -> xr.Variable:
+        own = (name, *(own_axes(name) or ()))
+        dims = [dim for dim in new if dim in own or (dim not in AXES and name in ds.data_vars)]
+        return variable.set_dims((*dims, *variable.dims)) if dims else variable
+
+    variables, coords = (
+        {name: widened(name, ds.variables[name]) for name in part}
+        for part in (ds.data_vars, ds.coords)
+    )
+    return xr.Dataset(variables, coords, ds.attrs)
 
 
 def with_all_dims(ds: xr.Dataset) -> xr.Dataset:

@@ -93,9 +93,6 @@ def diagnostics(ds: xr.Dataset) -> TextFrame:
     else:
         gaps = imbalance(ds["tp"], ds["fp"], ds["total"], ds["positive_rate"])
         result["imbalance"] = gaps.reduce(np.fmax.reduce, "threshold")
-        result = (
-            result.reduce(np.fmax.reduce, "threshold") if "threshold" in result.dims else result
-        )
     return _tidy(result.drop_vars("harm", errors="ignore"))
 
 

@@ -47,6 +47,12 @@ def single(ds):
     return ds.astype("float32").assign_coords({x: ds[x].astype("float32") for x in floats})
 
 
+def passes_untouched(ds):
+    """The check accepts it, and neither changes nor copies a value."""
+    after = checked(ds)
+    return after.equals(ds) and all(after.variables[x].data is ds.variables[x].data for x in ds)
+
+
 def keeping(operation):
     """Older xarray drops the attrs in arithmetic, which alone would give it away."""
     return lambda ds: operation(ds).assign_attrs(ds.attrs)
@@ -163,6 +169,26 @@ def test_other_resamples_are_noticed_when_concat_overrides_the_prevalence(call):
         gain(joined)
 
 
+@pytest.mark.parametrize("function", ["net_benefit", "performance"])
+def test_a_joined_model_that_cannot_show_its_pairing_is_refused(people, function):
+    """At 20% no model flags everyone, and the scores of a repeated fit are means."""
+
+    options = {"thresholds": 0.2} if function == "net_benefit" else {}
+    models = {"test": Fit("age", cv=2, repeats=2), "other": Fit("marker", cv=2, repeats=2)}
+
+    def call(*names, rng=0):
+        chosen = {name: models[name] for name in names}
+        return getattr(people.dca, function)("cancer", chosen, bootstrap=20, rng=rng, **options)
+
+    first, same, reseeded = call("test"), call("other"), call("other", rng=1)
+    with pytest.raises(InputError, match=r"not paired.*data_vars='all'"):
+        gain(
+            xr.concat([first, reseeded.isel(model=[0])], "model", "minimal", "minimal", "override")
+        )
+    joined = gain(xr.concat([first, same.isel(model=[0])], "model", "all"))
+    xr.testing.assert_allclose(joined.sel(model="other"), gain(call(*models)).sel(model="other"))
+
+
 @pytest.mark.parametrize("data_vars", ["all", "minimal"])
 def test_replicates_can_be_joined_unless_they_repeat(call, result, people, data_vars):
     other = call(rng=1)
@@ -229,7 +255,7 @@ def test_rounding_that_loses_the_answer_is_refused(people, result, curves):
 
 
 def test_the_check_changes_nothing_and_copies_nothing_of_a_fresh_result(result):
-    assert checked(result) is result
+    assert passes_untouched(result)
     rounded = result.round(4)
     before = rounded.copy(deep=True)
     again = checked(checked(rounded))
@@ -276,7 +302,7 @@ def test_a_mean_over_versions_that_the_call_took_is_a_result(people, function):
     options = {"models": models, "imputation": "imp", "id": "id", "rng": 0}
     ds = getattr(pd.concat(frames, ignore_index=True).dca, function)(**CALL | options)
     for view in (ds, ds.isel(model=1, sex=1), ds.assign_coords(sex=["women", "men"])):
-        assert checked(view) is view
+        assert passes_untouched(view)
     with pytest.raises(InputError, match="no longer a result"):
         checked(keeping(lambda x: x / 2)(ds))
 
@@ -293,7 +319,7 @@ def test_someone_censored_below_the_threshold_does_not_unpair_the_replicates():
         "status", "risk_5", time="years", horizons=5, event=1, thresholds=1e-5, bootstrap=30, rng=0
     ).sel(model="risk_5")
     assert ds.fn == ds.tn == 0
-    assert checked(ds) is ds
+    assert passes_untouched(ds)
     xr.testing.assert_allclose(ds.round(8).dca.compare(), ds.dca.compare(), atol=1e-7)
 
 
@@ -308,7 +334,7 @@ def test_imputations_that_disagree_are_a_result_however_many_replicates_are_kept
         "ill", "risk", imputation="imp", id="id", bootstrap=96, rng=0
     )
     for view in (ds, ds.isel(replicate=slice(None, None, 2))):
-        assert checked(view) is view
+        assert passes_untouched(view)
 
 
 def test_rounding_as_fine_as_float32_is_still_rounding():

@@ -1,5 +1,7 @@
 """The one check, through which every summary and figure passes, that a Dataset is a result."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 
@@ -9,10 +11,13 @@ from ...results.record import Record
 from ...schema import CELLS, REPLICATES
 from ..dimensions import AXES, own_axes, unrecorded
 from .invariants import require_own_values
-from .joins import untangled
+from .joins import joined_along, untangled
 from .refusals import NotAResult
 from .rounding import as_typed, unrounded
 
+#: The attribute that marks the checked copy, which never reaches the user. It lists the axes along
+#: which the Dataset had been joined or masked.
+JOINED = "dca_joined_along"
 _SCORES = ["auc", "brier", "scaled_brier", "observed_expected"]
 
 
@@ -20,7 +25,8 @@ def checked(ds: xr.Dataset, *needed: str) -> xr.Dataset:
     """The Dataset as one call would have given it, if it still is a result with what is ``needed``.
 
     Selecting, masking, sorting, joining, renaming and rounding keep a result, and what they did to
-    its form is undone here. Anything else is refused. The Dataset itself is not changed.
+    its form is undone here. Anything else is refused. The Dataset itself is not changed, and
+    what is returned is not examined again when one summary hands it to another.
     """
     if not isinstance(ds, xr.Dataset):
         raise InputError(f"Give the Dataset from df.dca.net_benefit(), not a {type(ds).__name__}.")
@@ -32,10 +38,24 @@ def checked(ds: xr.Dataset, *needed: str) -> xr.Dataset:
                 "ds.dca.plot.forest(…, pooled=True)."
             )
         raise NotAResult("it has no record of how it was made, in its attrs")
+    if JOINED in ds.attrs:
+        _require_variables(ds, needed)
+        return ds
     record = Record.of(ds)
     _require_dimensions(ds, record)
-    wanted = dict.fromkeys([*needed, *_variables(record, "replicate" in ds.dims)])
-    if absent := [name for name in wanted if name not in ds.variables]:
+    _require_variables(ds, [*needed, *_variables(record, "replicate" in ds.dims)])
+    if any(variable.chunks for variable in ds.variables.values()):
+        ds = ds.compute()
+    joined = joined_along(ds)
+    with np.errstate(all="ignore"):
+        ds = untangled(as_typed(ds, record))
+        ds = unrounded(ds, record) if record.kind == "curves" else ds
+        require_own_values(ds, record, compared="model" in joined)
+    return ds.assign_attrs({JOINED: joined})
+
+
+def _require_variables(ds: xr.Dataset, names: Sequence[str]) -> None:
+    if absent := [name for name in dict.fromkeys(names) if name not in ds.variables]:
         raise InputError(
             f"This Dataset has no {quoted(absent)}. Use the whole result of df.dca.net_benefit() "
             "(or of df.dca.performance(), for scores and calibration), and select from it without "
@@ -43,18 +63,11 @@ def checked(ds: xr.Dataset, *needed: str) -> xr.Dataset:
         )
     if empty := [dim for dim, size in ds.sizes.items() if not size]:
         raise InputError(f"The selection has no {quoted(empty)} left. Check its labels.")
-    if any(variable.chunks for variable in ds.variables.values()):
-        ds = ds.compute()
-    with np.errstate(all="ignore"):
-        ds = untangled(as_typed(ds, record))
-        ds = unrounded(ds, record) if record.kind == "curves" else ds
-        require_own_values(ds, record)
-    return ds
 
 
 def _require_dimensions(ds: xr.Dataset, record: Record) -> None:
     """Each is still there, whole or as one label. Only subgroups may have other names."""
-    axes = {axis for name in ds.variables for axis in own_axes(name, record.kind) or ()}
+    axes = {axis for name in ds.variables for axis in own_axes(name) or ()}
     axes.discard("replicate")
     names = [*(name for name in record.labels if name not in AXES), *sorted(axes)]
     gone = [name for name in names if name not in ds.coords]

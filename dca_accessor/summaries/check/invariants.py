@@ -8,11 +8,11 @@ import xarray as xr
 
 from ...messages import InputError
 from ...results.record import Record, Source
-from ...schema import REPLICATES, TREAT_ALL, TREAT_NONE, Array
+from ...schema import DEFAULT_STRATEGIES, REPLICATES, TREAT_ALL, TREAT_NONE, Array
 from ..blocks import aligned
-from ..dimensions import labels, recorded_name, unrecorded
+from ..dimensions import labels, recorded_name, unrecorded, user_models
 from .fingerprint import bears_fingerprint, has_recorded_labels
-from .refusals import NotAResult, TooCoarse
+from .refusals import NotAResult, TooCoarse, Unpaired
 from .rounding import COARSEST, ROUNDING, SINGLE, rounding_steps
 
 #: How many replicates are looked at. A check of them all would cost as much as an interval.
@@ -23,7 +23,8 @@ _SHARES = (
 )
 
 
-def require_own_values(ds: xr.Dataset, record: Record) -> None:
+def require_own_values(ds: xr.Dataset, record: Record, *, compared: bool) -> None:
+    """``compared`` says that a join of models kept each call's replicates of the prevalence."""
     dims = [*(dim for dim in ds.dims if dim != "replicate"), "replicate"]
     # Versions take turns, so the first replicates hold them all, where every k-th might hold one.
     values = {
@@ -42,18 +43,22 @@ def require_own_values(ds: xr.Dataset, record: Record) -> None:
         _require_defaults(ds, values, others)
     else:
         step = _require_scores(ds, record, values, own)
+    if own and not bears_fingerprint(ds, record):
+        raise NotAResult("its numbers are not those of the call that its attrs describe")
     if "replicate" in ds.dims:
         # In a small group, one version's replicates or a refit's can lie far from the estimate.
         if ds.sizes["replicate"] >= max(record.bootstrap, _SAMPLE) and not _is_refitted(record):
             _require_near(values, step)
         _require_distinct(ds, record)
-        if not any(_are_paired(ds, record, values, others, x) for x in rounding_steps(ds)):
-            raise NotAResult(
-                "its replicates are not paired. Models can be joined only from calls with the same "
-                "rows and rng"
-            )
-    if own and not bears_fingerprint(ds, record):
-        raise NotAResult("its numbers are not those of the call that its attrs describe")
+        # Where concat kept only the first call's, another call's model has to show its pairing.
+        doubted = len(user_models(ds)) > len(record.models) and not compared
+        foreign = doubted & ~np.isin(labels(ds, "model"), [*record.models, *DEFAULT_STRATEGIES])
+        for step in rounding_steps(ds):
+            miss = _pairing_miss(ds, record, values, step)
+            agree, differ = (miss <= 0).sum(others), (miss > 0).sum(others)
+            if not np.any((differ > 3 * agree) | (foreign & (agree == 0))):
+                return
+        raise Unpaired
 
 
 def flags_everyone(values: Mapping[Any, Any]) -> Any:
@@ -139,18 +144,15 @@ def _require_distinct(ds: xr.Dataset, record: Record) -> None:
             )
 
 
-def _are_paired(
-    ds: xr.Dataset, record: Record, values: dict[str, Array], others: tuple[int, ...], step: float
-) -> bool:
-    """Whether each model's replicates are those of the resamples whose prevalence is stored."""
-    if record.kind == "curves":
-        # Whoever flags everyone finds all the cases of each resample, unless it is refitted there.
-        rows = flags_everyone(values) & (not _is_refitted(record))
-        found, cases = (values[REPLICATES.format(name)][..., :4] for name in ("tp", "prevalence"))
-        miss = abs(found / values["total"] - cases)
-        miss = np.where(rows, miss - 4 * SINGLE - step * (1 + 1 / values["total"]), np.nan)
-    elif _is_plain(ds, record):
-        miss = _scaling_miss(values, REPLICATES, step)
-    else:
-        return True
-    return not np.any((miss > 0).sum(others) > 3 * (miss <= 0).sum(others))
+def _pairing_miss(ds: xr.Dataset, record: Record, values: dict[str, Array], step: float) -> Array:
+    """How far a model's replicates are from the resamples whose prevalence is stored.
+
+    It is NaN where nothing tells.
+    """
+    if record.kind == "scores":
+        return np.where(_is_plain(ds, record), _scaling_miss(values, REPLICATES, step), np.nan)
+    # Whoever flags everyone finds all the cases of each resample, unless it is refitted there.
+    rows = flags_everyone(values) & (not _is_refitted(record))
+    found, cases = (values[REPLICATES.format(name)][..., :4] for name in ("tp", "prevalence"))
+    miss = abs(found / values["total"] - cases)
+    return np.where(rows, miss - 4 * SINGLE - step * (1 + 1 / values["total"]), np.nan)

@@ -8,12 +8,15 @@ import xarray as xr
 from ...messages import InputError, quoted
 from ...schema import PER_MODEL, REPLICATES
 from ..dimensions import AXES, own_axes
+from .refusals import Unpaired
 
 _DRAWS = REPLICATES.format("prevalence")
-_UNPAIRED = (
-    "These models come from calls whose replicates are not paired. Estimate them in one call, or "
-    "with the same rows and rng; or join the Datasets along a new dimension."
-)
+
+
+def joined_along(ds: xr.Dataset) -> list[Hashable]:
+    """The axes that show a join or a mask: the counts lie along them, or a label is there twice."""
+    repeated = [dim for dim, index in ds.indexes.items() if not index.is_unique]
+    return [dim for dim in AXES if ds.variables["n"].sizes.get(dim, 1) > 1 or dim in repeated]
 
 
 def untangled(ds: xr.Dataset) -> xr.Dataset:
@@ -24,7 +27,7 @@ def untangled(ds: xr.Dataset) -> xr.Dataset:
         ds = ds.drop_vars(left) if left else ds
     ds = _unbroadcast(ds)
     if _DRAWS in ds.variables and "model" in ds.variables[_DRAWS].dims:
-        raise InputError(_UNPAIRED)
+        raise Unpaired
     for dim, index in ds.indexes.items():
         if dim in ds.dims and dim != "replicate" and not index.is_unique:
             ds = _each_label_once(ds, dim)
@@ -35,7 +38,7 @@ def _unbroadcast(ds: xr.Dataset) -> xr.Dataset:
     """A group's size, for one, is the same for every model and threshold that is not masked."""
     narrowed = {}
     for name, variable in ds.variables.items():
-        if (own := own_axes(name)) is None:
+        if name == "harm" or (own := own_axes(name)) is None:
             continue
         for dim in [dim for dim in variable.dims if dim in AXES and dim not in own]:
             if (common := _common(variable, dim)) is not None:
@@ -74,5 +77,5 @@ def _each_label_once(ds: xr.Dataset, dim: Hashable) -> xr.Dataset:
             "Join the Datasets along a new dimension."
         )
     if any(name.endswith("_replicates") for name in differ):
-        raise InputError(_UNPAIRED)
+        raise Unpaired
     return ds.isel({dim: ~index.duplicated()})

@@ -1,4 +1,4 @@
-"""The two ways in which a Dataset stops being a result."""
+"""The ways in which a Dataset stops being a result."""
 
 from ...messages import InputError
 
@@ -10,6 +10,15 @@ class NotAResult(InputError):
             f"{self.args[0]}. Use the result itself, or a selection from it. For a difference use "
             "ds.dca.compare(reference, along=…), for an average over centres ds.dca.pool(…), and "
             "for imputed data imputation=. To change units, use per= or scale a summary."
+        )
+
+
+class Unpaired(InputError):
+    def __str__(self) -> str:
+        return (
+            "These models' replicates are not paired, or cannot be shown to be. Estimate them in "
+            "one call, or join the Datasets along a new dimension. If the calls did draw the same "
+            "resamples, pass data_vars='all' to concat, which keeps what shows it."
         )
 
 

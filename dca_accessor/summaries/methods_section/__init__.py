@@ -23,8 +23,8 @@ def methods(ds: xr.Dataset) -> str:
     """Write the methods section, with references, for the estimates that are in the Dataset now.
 
     It describes one call, or a selection from it by ``sel`` or ``isel``. A Dataset that has been
-    joined or masked is refused, since its record may not be true of all of it. Subgroups may have
-    new names, and so may models if it is clear where their risks came from.
+    joined or masked is refused, since its record may not be true of all of it. Subgroups and models
+    may have new names.
 
     Examples
     --------

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import xarray as xr
 
 from ...results.record import Record
-from ...schema import spelled
+from ...schema import DEFAULT_STRATEGIES, spelled
 from ..dimensions import combinations
 from ..wording import place, span
 from .cohort import FEW
@@ -47,7 +47,7 @@ def censoring(ds: xr.Dataset, record: Record) -> Iterator[str]:
 
 
 def _strata(ds: xr.Dataset, record: Record) -> Iterator[str]:
-    strata, count = ds["censoring_strata"], len(record.models)
+    strata, count = ds["censoring_strata"], len({*record.labels["model"]} - {*DEFAULT_STRATEGIES})
     used, several = strata.values > 1, strata.size > 1
     risks = "the predicted risk" if count == 1 else f"the risks of the {count} models"
     test = (

@@ -8,61 +8,31 @@ import pandas as pd
 import xarray as xr
 
 from ...messages import InputError, quoted
-from ...results.record import Origin, Record
-from ..check import checked
-from ..check.fingerprint import made_by_the_call
-from ..dimensions import (
-    AXES,
-    recorded_name,
-    texts,
-    user_models,
-    with_all_dims,
-)
+from ...results.record import Record
+from ..check import JOINED, checked
+from ..check.fingerprint import made_by_the_call, origins
+from ..dimensions import AXES, recorded_name, texts, user_models, with_all_dims
 
 
 def one_call(ds: xr.Dataset) -> tuple[xr.Dataset, Record]:
     """The Dataset with every dimension that its call made, and that call's record."""
-    whole = checked(ds)
-    record = Record.of(whole)
-    # The second check takes a selected model or threshold off the counts again.
+    record = Record.of(ds := checked(ds))
     needed = ["censoring_strata"] * (record.censoring_kind == "adaptive")
-    whole = checked(with_all_dims(_numbers_again(whole, record)), *needed)
-
-    # Joining or masking along an axis gives it to the counts too.
-    joins = (dim for dim, size in ds["n"].sizes.items() if dim in AXES and size > 1)
-    changed = [*joins, *_changed(whole, record)][:1]
-    if changed or whole["n"].isnull().any():
+    ds = with_all_dims(_numbers_again(checked(ds, *needed), record))
+    changed = [*ds.attrs[JOINED], *_changed(ds, record)][:1]
+    if changed or ds["n"].isnull().any():
         raise InputError(
-            f"methods() describes one call, but {quoted(changed or whole['n'].dims)} has been "
+            f"methods() describes one call, but {quoted(changed or ds['n'].dims)} has been "
             "joined, masked, relabelled or dropped since. Use it on the result of each call, or on "
             "a selection by sel() or isel(), without drop=True."
         )
-    return whole, replace(record, models=_origins(whole, record))
-
-
-def _origins(ds: xr.Dataset, record: Record) -> dict[str, Origin]:
-    """Each model's origin, under its present name.
-
-    Nothing shows which new name replaced which, so those models must have come about alike.
-    """
-    new = [name for name in user_models(ds) if name not in record.models]
-    if not new:
-        return record.models
-    kept = {name: origin for name, origin in record.models.items() if name in user_models(ds)}
-    gone = [origin for name, origin in record.models.items() if name not in kept]
-    whole = ds.sizes["model"] == len(record.labels["model"]) and len(new) == len(gone)
-    alike = len(set(map(_but_for_columns, gone))) == 1
-    if not (whole and alike and made_by_the_call(ds, record, "model")):
+    models = origins(ds, record)
+    if lost := [name for name in user_models(ds) if name not in models]:
         raise InputError(
-            f"methods() describes one call, and cannot tell where the risks of {quoted(new)} came "
+            f"methods() describes one call, and cannot tell where the risks of {quoted(lost)} came "
             "from. Name the models in the call, as in models={'New name': 'column'}."
         )
-    return kept | dict(zip(new, gone, strict=True))
-
-
-def _but_for_columns(origin: Origin) -> str:
-    sources = [x | {"name": ""} if x["kind"] == "column" else x for x in origin["sources"]]
-    return repr(origin | {"sources": sources})
+    return ds, replace(record, models=models)
 
 
 def _numbers_again(ds: xr.Dataset, record: Record) -> xr.Dataset:
