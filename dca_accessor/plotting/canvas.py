@@ -44,7 +44,8 @@ class Canvas:
         options, index = self._options, self.axes.index(ax)
         bottom, left = index + self._columns >= len(self.axes), index % self._columns == 0
         title = options.get("title", title) if len(self.axes) == 1 else title
-        heading = ax.set_title(title, fontsize="medium")
+        # Given no height, matplotlib measures every tick at each drawing, to clear those on top.
+        heading = ax.set_title(title, fontsize="medium", y=None if self._grid is None else 1)
         self._header = max(self._header, fit(heading, self._width + 3 * self._em))
         fit(
             ax.set_ylabel((options.get("ylabel", y) or "") * left, visible=True),
