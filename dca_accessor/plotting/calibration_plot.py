@@ -1,7 +1,7 @@
 """The calibration figure: a smooth curve, the bins, and the spread of the risks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -38,7 +38,8 @@ def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | A
     'Predicted risk'
     """
     ds = checked(with_dims(checked(ds, "predicted", "observed", "bin"), "bin", "percentile"))
-    x, y = (Scale(LONG_NAMES[name], _square, percent) for name in ("predicted", "observed"))
+    x = Scale(LONG_NAMES["predicted"], _square, percent, own_for="outcome")
+    y = replace(x, label=LONG_NAMES["observed"])
 
     def binned(level: float | None) -> xr.Dataset:
         return estimates(ds, "observed", level)
@@ -52,7 +53,7 @@ def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | A
     if "smooth_observed" not in ds or ds["smooth_observed"].isnull().all():
         return draw(_Bins(ds, Layer(binned, "bin", ds["predicted"], "joined"), x, y), options)
     layer = Layer(smooth, "percentile", ds["smooth_predicted"])
-    y = Scale(y.label, _with_strip, _unless_negative)
+    y = replace(y, limits=_with_strip, tick=_unless_negative)
     return draw(
         _Smooth(ds, layer, x, y, bins=Layer(binned, "bin", ds["predicted"], "points")), options
     )

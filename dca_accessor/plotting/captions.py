@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ..schema import DEFAULT_STRATEGIES
@@ -51,17 +51,11 @@ def shortage(ds: xr.Dataset) -> str:
     return "Too few clusters" if (clusters(ds) == 1).any() else "Too sparse"
 
 
-def note(ax: Axes, ds: xr.Dataset, curves: Sequence[Curve], at: dict[Hashable, Any]) -> None:
-    """Say why a panel has no curve, or no interval."""
+def no_interval(ds: xr.Dataset, curves: Sequence[Curve]) -> str:
+    """For the title of a panel that has no interval at all, lest it look the most certain."""
     banded = [curve for curve in curves if curve.band is not None and curve.drawn.any()]
-    if not any(curve.drawn.any() for curve in curves):
-        peopled = (values_at(ds["n"], at) > 0).any()
-        words, height = "Not estimable" if peopled else "No one in this group", 0.5
-    elif banded and all((curve.sparse == curve.drawn).all() for curve in banded):
-        words, height = f"{shortage(ds)} for\nan interval", 0.85
-    else:
-        return
-    ax.text(0.5, height, words, transform=ax.transAxes, ha="center", va="center", alpha=0.7)
+    none = banded and all((curve.sparse == curve.drawn).all() for curve in banded)
+    return f"{shortage(ds)} for an interval" if none else ""
 
 
 def entries(ds: xr.Dataset, looks: Looks, curves: Sequence[Curve], level: float | None) -> Entries:
@@ -112,9 +106,14 @@ def _intervals(ds: xr.Dataset, looks: Looks, curves: list[Curve], level: float |
     found: Entries = []
     colour = colour_of(curves, looks)
     if level and (banded := [curve for curve in curves if (curve.drawn & ~curve.sparse).any()]):
-        bar = Look(colour, "", marker="|", markersize=10).handle()
-        lines = any(curve.style == "line" for curve in banded)
-        found.append((f"{percent(level)} CI", Patch(**marks.band(colour, looks)) if lines else bar))
+        handle: Any = Look(colour, "", marker="|", markersize=10).handle()
+        if any(curve.style == "line" for curve in banded):
+            edge, tint = (
+                Line2D([], [], color=colour, **marks.EDGE),
+                Patch(color=colour, **marks.TINT),
+            )
+            handle = tint if looks.overlaid == 1 else edge
+        found.append((f"{percent(level)} CI", handle))
     if styles := {curve.style for curve in curves if curve.sparse.any()}:
         look = Look(colour).styled(styles != {"line"}, styles != {"points"})
         found.append((f"{shortage(ds)} for an interval", look.hollow().handle()))

@@ -12,7 +12,7 @@ from ..schema import DEFAULT_STRATEGIES, TREAT_NONE
 from ..summaries.dimensions import has_replicates, labels, selected
 from . import captions, marks
 from .canvas import Canvas
-from .curve_arrays import Curve, Layer
+from .curve_arrays import Curve, Layer, values_at
 from .facets import Facets
 from .grid import Grid
 from .legend import Entries
@@ -85,8 +85,13 @@ class Chart:
 
     def caption(self, panel: Panel) -> str:
         """Write what a panel needs besides its marks, and return its title."""
-        captions.note(panel.ax, self.ds, panel.curves, panel.at)
-        return captions.title(self.ds, panel.looks.facets, panel.at)
+        ds, ax = self.ds, panel.ax
+        if not any(curve.drawn.any() for curve in panel.curves):
+            peopled = (values_at(ds["n"], panel.at) > 0).any()
+            words = "Not estimable" if peopled else "No one in this group"
+            ax.text(0.5, 0.5, words, transform=ax.transAxes, ha="center", va="center", alpha=0.7)
+        title = captions.title(ds, panel.looks.facets, panel.at)
+        return f"{title}\n{captions.no_interval(ds, panel.curves)}".strip("\n")
 
     def entries(self, curves: Sequence[Curve], looks: Looks, level: float | None) -> Entries:
         return captions.entries(self.ds, looks, curves, level)

@@ -73,8 +73,14 @@ def forest(
     >>> [tick.get_text() for tick in scores.dca.plot.forest("menopause").ax.get_yticklabels()]
     ['post', 'pre']
     """
-    ds = _at_one_threshold(checked(ds), threshold)
+    ds = checked(ds)
     require_choice("dim", dim, [x for x in ds["n"].dims if x not in (*placed(options), "model")])
+    if threshold is not None:
+        if "threshold" not in ds.coords:
+            raise InputError("Scores have no threshold. Name the score, as in measure='auc'.")
+        ds = at_thresholds(ds, threshold)
+    elif ds.sizes.get("threshold", 1) > 12:
+        raise InputError(f"Give a threshold, as in forest({dim!r}, 0.1).")
     name = chosen_measure(ds, "measure", measure)
     unit = Unit.of(ds, name, per)
     if reference is not None:
@@ -100,23 +106,13 @@ def forest(
     chart = _Forest(
         ds,
         layer,
-        Scale(unit.name.replace("\n", " "), partial(around, centre), relative=False),
-        Scale("", lambda _: (max(ticks) + 0.7, -0.7), relative=False),
+        Scale(unit.name.replace("\n", " "), partial(around, centre), own_for="none"),
+        Scale("", lambda _: (max(ticks) + 0.7, -0.7), own_for="none"),
         guide=None if centre is None else (centre, GUIDE),
         ticks=ticks,
         summary=summary if pooled else None,
     )
     return draw(chart, options)
-
-
-def _at_one_threshold(ds: xr.Dataset, threshold: float | None) -> xr.Dataset:
-    if threshold is not None:
-        if "threshold" not in ds.coords:
-            raise InputError("Scores have no threshold. Name the score, as in measure='auc'.")
-        return at_thresholds(ds, threshold)
-    if ds.sizes.get("threshold", 1) > 12:
-        raise InputError("Give a threshold, as in forest('centre', 0.1).")
-    return ds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,7 +176,7 @@ class _Forest(Chart):
                 at = curve.labels | {dim: names[int(row)]}
                 parts = (captions.shared_count(ds[name], at) or "–" for name in ("n_events", "n"))
                 counts[place] = "/".join(parts)
-        indent = 1.5 + 0.55 * max(8, *map(len, counts.values()))
+        indent = 1.5 + 0.55 * max([8, *map(len, counts.values())])
         header = f"Estimate ({percent(panel.level)} CI)" if panel.level else "Estimate"
         _column(panel.ax, indent, "right", "Events/n", dict(sorted(counts.items())))
         _column(panel.ax, indent + 1, "left", header, texts)

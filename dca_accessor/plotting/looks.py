@@ -20,7 +20,8 @@ COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#882255", "#999933", "#44AA99"),
 )
-_PATTERNS = [(4, 1.5), (1, 1), (5, 1.5, 1, 1.5), (9, 2), (1, 3), (5, 1.2, 1, 1.2, 1, 1.2), (2.5, 3)]
+#: Dots come last, since they also mark an estimate without an interval.
+_PATTERNS = [(4, 1.5), (5, 1.5, 1, 1.5), (9, 2), (5, 1.2, 1, 1.2, 1, 1.2), (2.5, 3), (1, 1), (1, 3)]
 _DASHES = ["-", *((0, pattern) for pattern in _PATTERNS)]
 _MARKERS = "os^DvPX<>*"
 
@@ -111,7 +112,7 @@ class Looks:
                 look = replace(look, linewidth=0.5)
             elif level in self.hues:
                 # In colour, a thin solid line would be taken for the edge of a band.
-                dashes = look.linestyle if model == TREAT_ALL else _DASHES[3]
+                dashes = look.linestyle if model == TREAT_ALL else _DASHES[2]
                 look = replace(look, color=self.hues[level].color, linestyle=dashes)
         else:
             look = MUTED if level in self.muted else self.hues.get(level, Look(COLOURS[0]))

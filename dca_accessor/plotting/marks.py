@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
+from matplotlib.collections import LineCollection
 from matplotlib.transforms import ScaledTranslation
 
 from ..schema import Array, spelled
 from .curve_arrays import Curve
 from .looks import Look, Looks
+
+TINT: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
+EDGE: dict[str, Any] = {"alpha": 0.75, "linewidth": 0.6}
 
 
 def shares_of_axis(ax: Axes, x: Array) -> Array:
@@ -24,7 +27,7 @@ def draw(ax: Axes, curve: Curve, looks: Looks, dodge: bool = True) -> None:
     """``dodge`` sets apart the points of several colours at the same x."""
     look, style = looks.of(curve.labels), curve.style
     if curve.is_default:
-        _draw_default(ax, curve, look)
+        _draw_default(ax, curve, looks)
         return
     # Tied risks leave some bins empty, and that is no gap in the line.
     curve = curve.where(np.isfinite(curve.x)) if style == "joined" else curve
@@ -57,20 +60,24 @@ def draw(ax: Axes, curve: Curve, looks: Looks, dodge: bool = True) -> None:
             transform=place,
         )
     if curve.band is not None and style == "line":
-        ax.fill_between(x, *curve.band, **band(look.color, looks))
+        _draw_band(ax, x, curve.band, look.color, looks)
     if curve.band is not None and bars.any():
         rule = ax.hlines if curve.sideways else ax.vlines
         rule(x[bars], *curve.band[:, bars], color=look.color, linewidth=1, transform=place)
         arrows(ax, curve.where(bars), look.color, transform=place)
 
 
-def _draw_default(ax: Axes, curve: Curve, look: Look) -> None:
-    x, y = curve.x, curve.y
+def _draw_default(ax: Axes, curve: Curve, looks: Looks) -> None:
+    x, y, look = curve.x, curve.y, looks.of(curve.labels)
     lone = curve.drawn if curve.style == "points" else curve.isolated()
     if curve.is_level:
         x, y, lone = _limits(ax, curve)[0], y[curve.drawn][[0, 0]], lone[:0]
     elif lone.any():
-        look = level_mark(look, curve)
+        # A mark that all the models share runs past them all.
+        shared = looks.overlaid if looks.facets.hue == "model" else 1
+        look = replace(
+            level_mark(look, curve), markersize=(14 if curve.sideways else 4) * (shared - 1) + 9
+        )
     every = np.flatnonzero(lone).tolist()
     ax.plot(*_on_page(curve, x, y), **vars(look), markevery=every, label=curve.labels["model"])
     if curve.style == "points":
@@ -104,8 +111,9 @@ def _limits(ax: Axes, curve: Curve) -> tuple[Any, Any]:
     return _on_page(curve, ax.get_xlim(), ax.get_ylim())
 
 
-def band(colour: Any, looks: Looks) -> dict[str, Any]:
-    """Tints of several colours would mix into one that is nobody's, so those are outlines."""
+def _draw_band(ax: Axes, x: Array, band: Array, colour: Any, looks: Looks) -> None:
+    """Tints of several colours would mix into one that is nobody's, so those are two thin lines."""
     if looks.overlaid == 1:
-        return {"facecolor": to_rgba(colour, 0.18), "edgecolor": "none", "linewidth": 0}
-    return {"facecolor": "none", "edgecolor": to_rgba(colour, 0.75), "linewidth": 0.6}
+        ax.fill_between(x, *band, color=colour, **TINT)
+    else:
+        ax.add_collection(LineCollection([np.c_[x, side] for side in band], color=colour, **EDGE))

@@ -78,7 +78,7 @@ def plot(
     if measure in SHARES and per is None:
         scale = replace(share(unit.name), limits=whole_unless_small)
     elif measure in BASELINES:
-        scale = Scale(unit.name, partial(around, BASELINES[measure]), relative=False)
+        scale = Scale(unit.name, partial(around, BASELINES[measure]), own_for="none")
 
     def points(level: float | None) -> xr.Dataset:
         return estimates(ds, measure, level, x) * unit.factor
@@ -185,7 +185,7 @@ def impact(
         flagged, events = (estimates(ds, name, level, x) for name in ("positive_rate", "tp"))
         return stacked({"Flagged": flagged, found: events / ds["total"]}) * per
 
-    scale = Scale(f"Number per {people(per, names.unit)}", from_zero, relative=False)
+    scale = Scale(f"Number per {people(per, names.unit)}", from_zero, own_for="none")
     return draw(
         replace(chart_along(ds, points, x, xaxis, scale, False, options), dashed=True), options
     )

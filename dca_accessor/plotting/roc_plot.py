@@ -55,7 +55,7 @@ class Square(Chart):
 
     def size(self, looks: Looks) -> tuple[float, float | None]:
         # Titles take more of a small panel's height.
-        return 1 if len(looks.facets.panels) == 1 else 0.87, super().size(looks)[1]
+        return 1 if len(looks.facets.panels) == 1 else 0.92, super().size(looks)[1]
 
     def paint(self, ax: Axes, curves: Sequence[Curve], looks: Looks) -> None:
         for curve in curves:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -29,8 +29,9 @@ class Scale:
     tick: Callable[[float], str] | None = None
     #: Sets the ticks of an axis that needs its own.
     ticks: Callable[[Any], None] | None = None
-    #: Whether the range moves with the prevalence, so that unlike panels should not share it.
-    relative: bool = True
+    #: What gets a range of its own, if its prevalence is unlike the others'. Subgroups are always
+    #: read at the same risks, lest one's axis stop short of its harm.
+    own_for: Literal["group", "outcome", "none"] = "group"
     log: bool = False
     #: Words for the two ends.
     ends: tuple[str, str] | None = None
@@ -67,7 +68,7 @@ def _spell(tick: Callable[[float], str], value: float, position: Any) -> str:
 
 
 def share(label: str) -> Scale:
-    return Scale(label, lambda curves: (-0.02, 1.02), percent, relative=False)
+    return Scale(label, lambda curves: (-0.02, 1.02), percent, own_for="none")
 
 
 def finite(arrays: Sequence[Array | float | None]) -> Array:
@@ -185,11 +186,10 @@ def _sharing(
     if (asked := options.get(f"share{name}")) is not None:
         require_choice(f"share{name}", asked, list(choices))
         return choices[asked]
-    if not scale.relative:
+    if scale.own_for == "none":
         return choices[True]
 
-    # Subgroups are always read at the same thresholds, lest one's axis stop short of its harm.
-    apart = OUTCOMES if name == "x" else facets.dims
+    apart = OUTCOMES if scale.own_for == "outcome" else facets.dims
     places = [{dim: at[dim] for dim in at if dim in apart} for at in facets.panels]
     tops = np.array([np.fmax.reduce(values_at(ds["prevalence"], at), axis=None) for at in places])
 

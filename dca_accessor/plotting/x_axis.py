@@ -10,13 +10,13 @@ import xarray as xr
 
 from ..messages import InputError, require_choice
 from ..results.record import Record
-from ..schema import LONG_NAMES, MARGIN
+from ..schema import DEFAULT_STRATEGIES, LONG_NAMES, MARGIN
 from ..summaries.dimensions import labels, selected
 from ..summaries.limits import is_sparse
 from ..summaries.wording import label, nouns, odds, percent, time_unit
 from .curve_arrays import OUTCOMES, Curve, Layer, Points, Style
 from .engine import Chart
-from .estimates import of_models
+from .estimates import without
 from .options import Options, placed
 from .scales import Limits, Scale, finite, padded, share
 from .wrapping import PLAIN, wrapped
@@ -32,9 +32,11 @@ def chart_along(
     x = _default(ds, options) if x is None else x
     require_choice("x", x, [*dict.fromkeys(dims), *["positive_rate"] * ("threshold" in dims)])
     if x == "threshold":
-        gain = ds["net_benefit"] if benefits else of_models(ds)["tp"] / ds["total"]
+        found = without(ds[["tp"]], "model", DEFAULT_STRATEGIES)["tp"] / ds["total"]
         style: Style = "line" if ds[x].size > 1 else "points"
-        layer = Layer(points, x, ds[x], style, {"reach": _reach(ds, gain)})
+        layer = Layer(
+            points, x, ds[x], style, {"reach": _reach(ds, ds["net_benefit"] if benefits else found)}
+        )
         return Chart(ds, layer, threshold_scale(ds, xaxis), y)
     if xaxis != "percent":
         raise InputError(f"xaxis={xaxis!r} is for thresholds, and x is {x!r}. Leave it out.")
@@ -99,10 +101,10 @@ def threshold_scale(ds: xr.Dataset, xaxis: Any) -> Scale:
         return grid[0], grid[np.searchsorted(grid, end).clip(5, len(grid) - 1)]
 
     ticks = (lambda axis: axis.set_ticks(grid)) if len(grid) == 1 else None
-    if xaxis == "odds":
-        return Scale("Threshold probability, and harm:benefit", limits, _with_odds, ticks)
     ends = xaxis if custom else _preference(ds) if xaxis == "preference" else None
-    return Scale("Threshold probability", limits, percent, ticks, log=log, ends=ends)
+    scale = Scale("Threshold probability", limits, percent, ticks, "outcome", log, ends)
+    with_odds = replace(scale, label=f"{scale.label}, and harm:benefit", tick=_with_odds)
+    return with_odds if xaxis == "odds" else scale
 
 
 def _with_odds(threshold: float) -> str:
@@ -143,7 +145,7 @@ def _along_dimension(ds: xr.Dataset, points: Points, dim: Hashable, y: Scale) ->
     breaks = [x + side for x in margins for side in (-0.5, 0.5) if 0 < x + side < len(values) - 1]
     places = ds[dim].copy(data=values.reshape(ds[dim].shape)).rename(None)
     layer = Layer(points, dim, places, "joined" if joined else "points", breaks=breaks)
-    chart = Chart(ds, layer, Scale(name, lambda _: limits, ticks=ticks, relative=False), y)
+    chart = Chart(ds, layer, Scale(name, lambda _: limits, ticks=ticks, own_for="none"), y)
     width = max(6, 0.2 * len(values) * (not ordered))
     return replace(chart, aspect=width / 3.4, width=width) if len(values) > 12 else chart
 

@@ -251,3 +251,21 @@ def test_neither_a_full_axis_nor_a_vast_band_flattens_a_curve():
     ax = biopsies(bootstrap=40).dca.plot("lr_positive").ax
     x, y = lines(ax)["calibrated"].get_data()
     assert 1 < ax.get_ylim()[1] / y[x <= ax.get_xlim()[1]].max() < 2.2
+
+
+def test_the_order_of_the_models_does_not_move_the_axis():
+    ds = biopsies({"a": "calibrated", "b": BIOPSY.calibrated / 2})
+    assert (
+        ds.isel(model=[0, 2, 1]).dca.plot("ppv").ax.get_xlim() == ds.dca.plot("ppv").ax.get_xlim()
+    )
+
+
+@pytest.mark.parametrize(
+    ("hours", "unit", "places"), [([6, 36], "hours", [6, 36]), ([48, 96], "days", [2, 4])]
+)
+def test_horizons_that_are_durations_lie_on_an_axis_with_their_unit(hours, unit, places):
+    frame = BIOPSY.assign(stay=pd.to_timedelta(BIOPSY.index % 200 + 1, unit="h"))
+    horizons = pd.to_timedelta(hours, unit="h")
+    models = {"m": dict.fromkeys(horizons, "test")}
+    ax = biopsies(models, frame, time="stay", horizons=horizons, thresholds=0.1).dca.plot().ax
+    assert (ax.get_xlabel(), lines(ax)["m"].get_xdata().tolist()) == (f"Horizon ({unit})", places)

@@ -49,7 +49,8 @@ def test_one_selected_model_and_threshold_pool_alike():
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        (["site"], {}, "Give a threshold"),
+        (["site"], {}, r"Give a threshold, as in forest\('site'"),
+        ([0.2], {}, "dim=0.2.*'site'"),
         (["sit", 0.2], {}, "Did you mean 'site'"),
         (["site", 0.205], {}, "not estimated"),
         (["site", 0.2], {"pooled": True}, "bootstrap"),
@@ -92,3 +93,19 @@ def test_the_summary_says_when_it_leaves_groups_out():
 def test_a_count_is_not_pooled():
     with pytest.raises(InputError, match="is a count"):
         sites(3, bootstrap=5).dca.plot.forest("site", 0.2, measure="tp", per=100, pooled=True)
+
+
+def test_the_mark_of_treat_all_runs_past_every_model_in_its_row():
+    ax = sites(3, ["calibrated", "miscalibrated", "test"]).dca.plot.forest("site", 0.2).ax
+    ax.figure.draw_without_rendering()
+    first, last = (
+        ax.transData.transform(lines(ax)[x].get_xydata())[0, 1] for x in ("calibrated", "test")
+    )
+    assert lines(ax)["Treat all"].get_markersize() * ax.figure.dpi / 72 > first - last
+
+
+def test_treat_all_alone_has_its_marks():
+    ds = sites(3).sel(model="Treat all", threshold=0.1)
+    np.testing.assert_allclose(
+        lines(ds.dca.plot.forest("site").ax)["Treat all"].get_xdata(), ds.net_benefit
+    )

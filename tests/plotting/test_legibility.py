@@ -31,12 +31,17 @@ from tests.plotting.drawn import (
 MODELS = {f"M{k}": BIOPSY.calibrated ** (1 + k / 20) for k in range(14)}
 
 
-def test_two_bands_are_outlines_in_their_own_colours_and_the_legend_names_them():
-    grid = biopsies(["calibrated", "test"], bootstrap=20).dca.plot(level=0.9)
+def test_two_bands_are_thin_lines_in_their_own_colours_and_the_legend_names_them():
+    ds = biopsies(["calibrated", "test"], bootstrap=20)
+    grid = ds.dca.plot(level=0.9)
     assert legend_of(grid)[-1] == "90% CI"
     for name, band in zip(["calibrated", "test"], grid.ax.collections, strict=True):
-        assert not len(band.get_facecolor())
+        limits = ds.dca.interval(level=0.9).sel(model=name)
+        np.testing.assert_array_equal(
+            np.array(band.get_segments())[..., 1], [limits.lower, limits.upper]
+        )
         assert tuple(band.get_edgecolor()[0, :3]) == to_rgb(lines(grid.ax)[name].get_color())
+    assert grid.legend.legend_handles[-1].get_linewidth() == band.get_linewidth()[0]
 
 
 def test_fourteen_models_differ_and_have_bands_only_on_request():
@@ -65,7 +70,8 @@ def test_a_group_without_an_interval_is_marked_in_every_kind_of_figure():
     grid = ds.dca.plot()
     assert legend_of(grid)[-1] == "Too sparse for an interval"
     big, tiny = grid.axes.flat
-    assert (words_in(big), words_in(tiny)) == ([], ["Too sparse for\nan interval"])
+    assert "sparse" not in big.get_title()
+    assert tiny.get_title().endswith("\nToo sparse for an interval")
     assert lines(big)["risk_5"].get_linestyle() == "-" != lines(tiny)["risk_5"].get_linestyle()
     hollow = lines(ds.sel(threshold=0.1).dca.plot().ax)["risk_5"]
     assert (hollow.get_markevery(), hollow.get_markerfacecolor()) == ([1], "none")
@@ -202,5 +208,5 @@ def test_a_large_group_of_one_cluster_is_not_called_sparse():
     ds = sites(2, cluster="site", bootstrap=10)
     grid = ds.dca.plot()
     assert legend_of(grid)[-1] == "Too few clusters for an interval"
-    assert words_in(grid.axes.flat[0]) == ["Too few clusters for\nan interval"]
+    assert grid.axes.flat[0].get_title().endswith("\nToo few clusters for an interval")
     assert words_in(ds.dca.plot.forest("site", 0.1).ax)[-2].endswith("(too few clusters)")

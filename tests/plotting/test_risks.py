@@ -141,3 +141,11 @@ def test_a_yes_no_test_keeps_its_bins_among_many_curves():
     [points] = [line for line in ax.lines if line.get_linestyle() == "None"]
     y = points.get_ydata()
     np.testing.assert_allclose(y[~np.isnan(y)], BIOPSY.groupby("test").cancer.mean())
+
+
+def test_subgroups_are_calibrated_on_the_same_axes():
+    frame = BIOPSY.assign(top=BIOPSY.calibrated > 0.15)
+    low, high = (
+        frame.dca.performance("cancer", "calibrated", by="top").dca.plot.calibration().axes.flat
+    )
+    assert (low.get_xlim(), low.get_ylim()) == (high.get_xlim(), high.get_ylim())
