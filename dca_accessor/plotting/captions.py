@@ -96,6 +96,7 @@ def _hues(ds: xr.Dataset, looks: Looks, curves: Sequence[Curve]) -> Entries:
         words = label(ds, hue, x) if brief else heading(ds, {hue: x})
         # A count that differs by hue cannot stand in the title.
         size = "" if brief or hue in looks.facets.dims else _group_size(ds, {hue: x})
+        size = size.removeprefix(f"{everyone}, ")
         found.append((words + f" ({size})" * (size not in ("", everyone)), handle(x)))
     if looks.muted:
         found.append((f"Others ({len(looks.muted)})", handle(looks.muted[0])))

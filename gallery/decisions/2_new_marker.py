@@ -29,4 +29,5 @@ print(curves.dca.interpret("With PGR", 0.23, reference="Clinical"))
 
 # %%
 # **What it means.** At 23%, both models would treat almost everyone, so the marker changes almost
-# nothing. It gains a little at most thresholds above 35%, but the band excludes zero at only a few.
+# nothing. It gains a little at most thresholds above 35%, but loses between about 50% and 55%, and
+# the band mostly includes zero.

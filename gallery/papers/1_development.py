@@ -56,6 +56,6 @@ print(curves.dca.methods())
 
 # %%
 # **What it means.** Before correction, the model seems to beat both defaults from a threshold of
-# 40% up. After it, it does so only from 46% to 67%, and no interval confirms the gain. A
+# 40% up. After it, it does so only from about 45% to 65%, and no interval confirms the gain. A
 # calibration slope of 0.6 suggests that its risks are too extreme: shrink them, and validate the
 # model elsewhere, before using it.

@@ -58,6 +58,6 @@ print(f"EVPI: at most {1000 * curves.dca.evpi().max().item():.1f} net events per
 curves.dca.report("flc.html", scores)
 
 # %%
-# **What it means.** Both models beat the defaults throughout, though both predict somewhat too few
-# deaths. FLC adds up to 8 net events per 1,000, with an interval that often includes 0. That is
-# small beside what age and sex already give.
+# **What it means.** Both models beat the defaults at all but the lowest thresholds, though both
+# predict somewhat too few deaths. FLC adds up to 8 net events per 1,000, with an interval that
+# often includes 0. That is small beside what age and sex already give.

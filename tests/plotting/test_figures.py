@@ -207,6 +207,8 @@ def test_options_and_themes_apply_and_no_global_style_changes(validation):
         ({"x": "sex", "hue": "sex"}, "given twice"),
         ({"x": "sex", "xaxis": "log"}, "is for thresholds"),
         ({"xaxis": "log", "xlim": (0, 0.5)}, "starts above 0"),
+        ({"hue": "sex", "col": "definition", "row": "horizon", "col_wrap": 2}, "does not combine"),
+        ({"x": "positive_rate", "smooth": True}, "against the threshold"),
         ({"colour": "red"}, "not an option"),
         ({"hue": "sex", "palette": {"F": "red"}}, "no colour for 'M'"),
     ],
@@ -217,10 +219,18 @@ def test_nothing_is_averaged_and_errors_say_what_to_do(opening, options, message
     assert not plt.get_fignums()
 
 
-def test_too_many_panels_are_refused():
-    ds = BIOPSY.assign(clinic=BIOPSY.index % 101).dca.net_benefit("cancer", "test", by="clinic")
-    with pytest.raises(InputError, match="'clinic' has 101 labels"):
-        ds.dca.plot()
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda ds: ds.dca.plot.roc(np.arange(1, 8) / 10), "at most 6"),
+        (lambda ds: ds.dca.plot.risks(xlim=(0.101, 0.109)), "too few thresholds"),
+        (lambda ds: ds.isel(threshold=[0, 1]).dca.plot(xaxis="log"), "two thresholds above 0"),
+        (lambda ds: plotting.weights(ds), "censoring_weights"),
+    ],
+)
+def test_other_figures_say_what_to_do(draw, message):
+    with pytest.raises(InputError, match=message):
+        draw(biopsies())
 
 
 LONG = "_A model that costs $5 or $10 a patient, with a name much too long for any one line to hold"
@@ -336,7 +346,7 @@ def test_the_size_of_equal_groups_is_not_given_as_the_whole():
     ds = sites(4)
     grid = ds.dca.plot(hue="site")
     assert grid.ax.get_title().endswith("n = 500 in each group")
-    assert legend_of(grid)[0] == f"site = S00 (n = 500, {BIOPSY.cancer[::4].sum()} events)"
+    assert legend_of(grid)[0] == f"site = S00 ({BIOPSY.cancer[::4].sum()} events)"
     assert ds.sel(threshold=0.1).dca.plot().ax.get_title().endswith("n = 500 in each group")
     assert "each" not in ds.sel(site="S01").dca.plot().ax.get_title()
 

@@ -5,6 +5,7 @@ import io
 import pickle
 import re
 import tracemalloc
+from functools import partial
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -149,18 +150,33 @@ def peak(work):
         tracemalloc.stop()
 
 
+FIGURES = {
+    "plot": lambda ds, **options: ds.dca.plot(**options),
+    "difference": lambda ds, **options: ds.dca.plot.difference(**options),
+    "accuracy": lambda ds, **options: ds.dca.plot.accuracy(**options),
+    "impact": lambda ds, **options: ds.dca.plot.impact(**options),
+    "roc": lambda ds, **options: ds.dca.plot.roc(**options),
+    "risks": lambda ds, **options: ds.dca.plot.risks(**options),
+}
+
+
 @thin
 def test_too_many_panels_are_refused_before_any_interval_is_computed(monkeypatch):
     ds = sites(101, thresholds=[0.1, 0.2], bootstrap=3)
     monkeypatch.setattr("dca_accessor.plotting.estimates.interval", None)
-    with pytest.raises(InputError, match="101 panels"):
-        ds.dca.plot()
+    for draw in FIGURES.values():
+        with pytest.raises(InputError, match="panels, above 100: 'site' has 101 labels"):
+            draw(ds)
+    assert not plt.get_fignums()
 
 
-def test_a_figure_needs_under_half_the_datasets_memory():
+def test_every_figure_needs_under_half_the_datasets_memory():
     ds = sites(10, bootstrap=1500)
-    ds.isel(replicate=[0, 1]).dca.plot(hue="site")
-    assert peak(lambda: ds.dca.plot(hue="site", level=0.95)) < ds.nbytes / 2
+    ds.isel(replicate=[0, 1]).dca.plot.forest("site", 0.2, pooled=True)
+    for name, draw in FIGURES.items():
+        level = None if name == "risks" else 0.95
+        assert peak(partial(draw, ds, hue="site", level=level)) < ds.nbytes / 2
+    assert peak(lambda: ds.dca.plot.forest("site", 0.2, pooled=True)) < ds.nbytes / 2
 
 
 def test_smoothing_is_linear_in_thresholds():
