@@ -60,16 +60,16 @@ class VickersCells:
         # An empty bin leaves the set as it was.
         changes = [k == 0 or len(rows) > 0 for k, rows in enumerate(bins)]
         bins = list(compress(bins, changes))
-        # Each column's totals lie in one piece, along which the product limit runs.
-        totals, parts = np.zeros(columns * outcomes.size), []
-        starts = outcomes.size * np.arange(columns)[:, None]
-        # Small sets go several at a time, as further columns.
-        for block in chunks(len(bins), 2**16 // len(totals) + 1):
-            sets = np.empty((len(bins[block]), len(totals)))
+        # Each column's totals lie in one piece, along which the product limit runs. Small sets are
+        # estimated several at a time, as further columns; the last holds the running totals.
+        starts, size = outcomes.size * np.arange(columns)[:, None], outcomes.size * columns
+        totals, parts = np.zeros((2**16 // size + 1, size)), []
+        for block in chunks(len(bins), len(totals)):
+            sets = totals[-len(bins[block]) :]
             for one, rows in zip(sets, bins[block], strict=True):
                 places = starts + outcomes.codes.take(rows)
-                np.add.at(totals, places.ravel(), base.take(rows, axis=0).T.ravel())
-                one[:] = totals
+                np.add.at(totals[-1], places.ravel(), base.take(rows, axis=0).T.ravel())
+                one[:] = totals[-1]
             parts.append(self._incidence.classes(sets.reshape(-1, outcomes.size).T))
         classes = np.concatenate(parts, axis=-1).reshape(2, -1, len(bins), columns)
         return classes.swapaxes(1, 2)[:, np.cumsum(changes) - 1]

@@ -1,29 +1,48 @@
 """G from a regression, or as the user knows it: one model for each group."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from ..estimators.cox import CoxRegression, times_seen
+from ..estimators.cox import CoxRegression
+from ..estimators.nearby_cox import MANY_EVENTS, NearbyCox
 from ..estimators.newton import orthonormal
+from ..estimators.risk_sets import RiskSets
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..schema import Array
 from ..specs import Lifelines
 from .lifelines import lifelines_censoring
 
-#: A censoring model of one group: its rows' weights to their G(min(T, h)) and G(h).
-CensoringModel = Callable[[Array], tuple[Array, Array]]
+#: A censoring model of one group: its rows' weights to their G(min(T, h)) and G(h). The latter is
+#: needed only under the sample's own weights.
+CensoringModel = Callable[[Array], tuple[Array, Array | None]]
 
 
 class Regressions:
     """The weights of each group that has a model. Where there is none, Kaplan–Meier serves."""
 
     def __init__(self, sample: Sample, target: Target) -> None:
+        self._sample, self._target = sample, target
         self._groups, self._lost, self._own = sample.groups, sample.lost(target), sample.weights
         self._models = _group_models(sample, target)
         #: Each group's rows, and their G(h) under the sample's own weights.
         self.at_horizon: list[tuple[slice | Array, Array]] = []
+
+    def suffice(self, base: Array) -> bool:
+        """Whether these replicates can surely do without Kaplan–Meier, which is dear to fit.
+
+        They can if every group has a model, and someone followed to the horizon in every column.
+        """
+        if base is self._own or len(self._models) < self._groups.size:
+            return False
+        return all(base[rows].any(axis=0).all() for rows in self._some_followed)
+
+    @cached_property
+    def _some_followed(self) -> list[Array]:
+        followed = np.greater_equal(self._sample.time, self._target.horizon) & (self._own[:, 0] > 0)
+        return [rows[followed[rows]][:20] for rows in self._groups.parts]
 
     def weights(
         self, base: Array, estimable: Array, otherwise: Callable[[], Array]
@@ -38,31 +57,32 @@ class Regressions:
         inverse = np.zeros(columns.shape) if everywhere else otherwise().T.copy()
         for group, model in self._models.items():
             rows = self._groups.rows(group)
-            observed = ~self._lost[rows]
+            observed = 1.0 - self._lost[rows]
             for column in np.flatnonzero(estimable[group]):
-                if not (weights := columns[column, rows]).any():
-                    continue
+                weights = columns[column, rows]
                 at_end, at_horizon = model(weights)
                 if not at_end.min() > 1e-100:
                     usable = at_end > 1e-100
-                    failed[group, column] = (observed & (weights > 0) & ~usable).any()
+                    failed[group, column] = (observed * weights * ~usable).any()
                     at_end = np.where(usable, at_end, np.inf)
                 inverse[column, rows] = observed / at_end
                 if base is self._own:
+                    assert at_horizon is not None
                     self.at_horizon.append((rows, at_horizon))
         return inverse.T, failed
 
 
 def _group_models(sample: Sample, target: Target) -> dict[int, CensoringModel]:
     censoring, lost, models = sample.censoring, sample.lost(target), {}
+    groups = enumerate(map(sample.groups.rows, range(sample.groups.size)))
     if censoring.known:
         known = censoring.known[target].astype(float)
-        return {group: _held_fixed(known[rows]) for group, rows in enumerate(sample.groups.parts)}
+        return {group: _held_fixed(known[rows]) for group, rows in groups}
     if censoring.covariates is None:
         return {}
     assert sample.time is not None
     assert target.horizon is not None
-    for group, rows in enumerate(sample.groups.parts):
+    for group, rows in groups:
         weights = sample.weights[rows, 0]
         if weights @ lost[rows] > 0:
             data = censoring.covariates.design(rows).to_numpy(), sample.time[rows], lost[rows]
@@ -79,13 +99,26 @@ class CoxCensoring:
 
     def __init__(self, design: Array, time: Array, lost: Array, base: Array) -> None:
         # Events come first at a tie, so they are no longer at risk of censoring.
-        seen = times_seen(time, lost, at_risk_at_own_time=lost)
-        self._model = CoxRegression(orthonormal(design, base > 0), seen, lost, base)
+        risk_sets = RiskSets.of(time, lost, at_risk_at_own_time=lost)
+        self._model = CoxRegression(orthonormal(design, base > 0), risk_sets, lost, base)
 
-    def __call__(self, base: Array) -> tuple[Array, Array]:
+    def __call__(self, base: Array) -> tuple[Array, Array | None]:
         """Each row's G(min(T, h)) and G(h); NaN if the fit fails."""
-        at_end, at_horizon = self._model.log_survival(base)
-        return np.exp(at_end, out=at_end), np.exp(at_horizon, out=at_horizon)
+        model = self._model
+        with np.errstate(all="ignore"):
+            is_replicate = not np.array_equal(base, model.weights)
+            if is_replicate and self._nearby and (at_end := self._nearby(base)) is not None:
+                return at_end, None
+            fit = model.fit(base)
+            jumps, relative = model.hazard(fit.coefficients, base)
+            relative *= 1 if fit.converged else np.nan
+            at_end, at_horizon = model.risk_sets.cumulative(jumps), jumps.sum()
+            return np.exp(-at_end * relative), np.exp(-at_horizon * relative)
+
+    @cached_property
+    def _nearby(self) -> NearbyCox | None:
+        stable = np.count_nonzero(self._model.event) >= MANY_EVENTS and self._model.cohort.unique
+        return NearbyCox(self._model) if stable else None
 
 
 def _where_censored(model: CensoringModel, lost: Array) -> CensoringModel:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..schema import Array
 from .partition import chunks
+from .running import running
 
 #: A span of times holds a hazard of 2 × 0.2 at most, so its series omits 0.4⁸/8! < 2e-8.
 _SPAN_HAZARD, _DEGREE = 0.2, 6
@@ -21,7 +22,7 @@ def product_limit(hazards: Array, ends: Array) -> Array:
     """
     # Jumps that add up to over 1 take everyone who is left, and no more.
     hazards = hazards / np.maximum(hazards.sum(axis=0), 1)
-    free = np.cumprod((1 - hazards.sum(axis=0)).clip(min=0), axis=0)
+    free = running(np.multiply, np.maximum(1 - hazards.sum(axis=0), 0))
     hazards[:, 1:] *= free[:-1]
     return np.stack([hazards[:, :end].sum(axis=1) for end in ends], axis=1)
 
@@ -87,8 +88,9 @@ def _free_within_spans(baselines: Array, starts: Array) -> dict[Any, Array]:
     for degree in range(1, _DEGREE + 1):
         for term in combinations_with_replacement(range(causes), degree):
             lower = {k: term[:i] + term[i + 1 :] for i, k in enumerate(term)}
-            leaving = np.roll(sum(baselines[k] * free[rest] for k, rest in lower.items()), 1)
-            leaving[starts] = 0
-            left = leaving.cumsum()
+            leaving = sum(baselines[k] * free[rest] for k, rest in lower.items())
+            # No later time of its span needs a span's last jump, which may be large.
+            leaving[starts - 1] = 0
+            left = running(np.add, leaving) - leaving
             free[term] = left[starts].repeat(lengths) - left
     return free

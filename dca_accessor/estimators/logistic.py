@@ -1,9 +1,12 @@
 """Weighted, unpenalised logistic regression that knows when it has separated."""
 
+from typing import Any
+
 import numpy as np
 
 from ..schema import Array
 from .newton import Likelihood, maximise, maximise_near, orthonormal
+from .partition import chunks
 
 _SEPARATION = "separates cases from non-cases, so that some risks are 0 or 1"
 
@@ -18,32 +21,38 @@ class Logistic:
 
     def __init__(self, design: Array, case: Array, weights: Array) -> None:
         self._x = np.vstack([np.ones(len(case)), orthonormal(design, weights > 0)])
-        self._case = case
+        # With the signs of non-cases reversed, expit(xβ) is the chance of the outcome seen.
+        self._signed = self._x * (2.0 * case - 1)
         self._cohort = maximise(*_likelihood(*self._training(weights)))
 
     def __call__(
         self, weights: Array, rows: Array | slice = slice(None)
     ) -> tuple[Array, str | None]:
         """The risks of ``rows``, and what went wrong in the fit, if anything."""
-        x, case, weights = self._training(weights)
-        fit = maximise_near(self._cohort, *_likelihood(x, case, weights))
-        return expit(fit.coefficients @ self._x[:, rows]), fit.trouble(x, _SEPARATION)
+        signed, weights = self._training(weights)
+        fit = maximise_near(self._cohort, *_likelihood(signed, weights))
+        return expit(fit.coefficients @ self._x[:, rows]), fit.trouble(signed, _SEPARATION)
 
-    def _training(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _training(self, weights: Array) -> tuple[Array, Array]:
         rows = np.flatnonzero(weights > 0)
-        return self._x.take(rows, axis=1), self._case[rows], weights[rows] / weights.sum()
+        return self._signed.take(rows, axis=1), weights.take(rows) / weights.sum()
 
 
-def _likelihood(x: Array, case: Array, weights: Array) -> tuple[Likelihood, Array]:
+def _likelihood(signed: Array, weights: Array) -> tuple[Likelihood, Array]:
     """The likelihood, and its maximum with the intercept alone."""
-    sign = 2.0 * case - 1
+    parts = [(signed[:, rows], weights[rows]) for rows in chunks(len(weights), 2**13)]
 
-    def likelihood(coefficients: Array) -> tuple[Array, Array, Array]:
-        right = expit(sign * (coefficients @ x))  # the chance of the outcome that was seen
-        wrong = weights * (1 - right)
-        return weights @ np.log(right), x @ (sign * wrong), (x * (wrong * right)) @ x.T
+    def likelihood(coefficients: Array) -> tuple[Any, Any, Any]:
+        value = gradient = information = 0
+        for x, w in parts:
+            right = expit(coefficients @ x)
+            wrong = w * (1 - right)
+            value += w @ np.log(right)
+            gradient += x @ wrong
+            information += (x * (wrong * right)) @ x.T
+        return value, gradient, information
 
-    start = np.zeros(len(x))
+    start, case = np.zeros(len(signed)), signed[0] > 0
     with np.errstate(divide="ignore"):
         start[0] = np.log((weights @ case) / (weights @ ~case))
     return likelihood, start

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import root
 
+from dca_accessor.censoring import regressions
 from dca_accessor.censoring.regressions import CoxCensoring
 from dca_accessor.estimators import cox
 from dca_accessor.estimators.cox import CauseSpecificCox
@@ -16,6 +17,17 @@ def cohort(n, decimals=1, seed=0):
     design = rng.normal(size=(n, 2))
     times = rng.exponential(size=(n, 3)) / np.exp(design @ [[0.6, 0.8, 0], [0, -0.4, 0.5]])
     return design, times.min(axis=1).round(decimals), times.argmin(axis=1)
+
+
+def learner(*cohort):
+    """From training weights, horizons and rows, to those rows' incidences and the fit's trouble."""
+    model = CauseSpecificCox(*cohort)
+
+    def learn(weights, horizons, rows=slice(None)):
+        coefficients, trouble = model.fit(weights)
+        return model.incidences(coefficients, weights, horizons, rows), trouble
+
+    return learn
 
 
 def breslow(design, at_risk, events, weights):
@@ -36,7 +48,7 @@ def breslow(design, at_risk, events, weights):
 def test_cause_specific_risks_equal_those_of_r(mgus):
     expected = pd.read_csv(Path(__file__).parents[1] / "data" / "expected_cause_specific.csv")
     design, ones = np.column_stack([mgus.age, mgus.sex == "M", mgus.mspike]), np.ones(len(mgus))
-    model = CauseSpecificCox(design, mgus.months.to_numpy(), mgus.status.to_numpy(), ones)
+    model = learner(design, mgus.months.to_numpy(), mgus.status.to_numpy(), ones)
     risks, trouble = model(ones, [60, 120], np.arange(20))
     np.testing.assert_allclose(risks.reshape(2, -1).T, expected.iloc[:, 2:], atol=1e-8)
     assert trouble is None
@@ -53,7 +65,7 @@ def test_a_weighted_fold_equals_the_plain_fit_whatever_came_before():
     horizons = [0.3, 0, 0.55, 99]
     expected = product_limit(np.array(jumps), (times <= horizons).sum(axis=0))[..., fold]
 
-    model = CauseSpecificCox(design, time, cause, weights)
+    model = learner(design, time, cause, weights)
     first, _ = model(training, horizons, fold)
     np.testing.assert_allclose(first, expected, atol=1e-9)
     model(weights * fold, horizons)
@@ -62,7 +74,7 @@ def test_a_weighted_fold_equals_the_plain_fit_whatever_came_before():
 
 def test_without_terms_the_risks_are_aalen_johansens():
     time, cause, ones = np.array([1.0, 2, 2, 3, 4]), np.array([1, 0, 2, 1, 0]), np.ones(5)
-    risks, trouble = CauseSpecificCox(np.ones((5, 1)), time, cause, ones)(ones, [2, 3], [0])
+    risks, trouble = learner(np.ones((5, 1)), time, cause, ones)(ones, [2, 3], [0])
     np.testing.assert_allclose(risks[..., 0], [[0.2, 0.5], [0.2, 0.2]])
     assert trouble is None
 
@@ -71,16 +83,16 @@ def test_a_lone_cause_gives_one_minus_the_exponential_of_its_hazard():
     design, time, cause = cohort(100)
     times, ones, horizons = np.unique(time)[:, None], np.ones(100), np.array([0.5, -1, 0.25])
     jumps = breslow(design, time >= times, (time == times) & (cause > 0), ones)
-    risks, _ = CauseSpecificCox(design, time, cause.clip(max=1), ones)(ones, horizons)
+    risks, _ = learner(design, time, cause.clip(max=1), ones)(ones, horizons)
     np.testing.assert_allclose(risks[0], 1 - np.exp(-((times <= horizons).T @ jumps)), atol=1e-10)
 
 
 def test_a_cause_with_no_event_has_no_hazard():
     design, time, cause = cohort(100)
     ones, training = np.ones(100), 1.0 * (cause != 1)
-    expected, _ = CauseSpecificCox(design, time, 1 * (cause == 2), training)(training, [0.5])
+    expected, _ = learner(design, time, 1 * (cause == 2), training)(training, [0.5])
     for weights in (ones, training):
-        risks, trouble = CauseSpecificCox(design, time, cause, weights)(training, [0.5])
+        risks, trouble = learner(design, time, cause, weights)(training, [0.5])
         np.testing.assert_allclose(risks, [0 * expected[0], expected[0]], atol=1e-10)
         assert trouble is None
 
@@ -89,7 +101,7 @@ def test_a_cause_with_no_event_has_no_hazard():
 def test_a_level_that_never_has_one_cause_is_reported_and_has_no_risk_of_it(absent):
     design, time, cause = cohort(200)
     level, ones = (cause != absent) & (np.arange(200) < 40), np.ones(200)
-    model = CauseSpecificCox(np.column_stack([design, level]), time, cause, ones)
+    model = learner(np.column_stack([design, level]), time, cause, ones)
     risks, trouble = model(ones, [1], level)
     assert trouble.startswith("separates")
     assert risks[absent - 1].max() < 1e-8 < risks[2 - absent].min()
@@ -100,7 +112,7 @@ def test_held_out_outcomes_do_not_leak_through_a_level_that_only_they_have():
     rare, risks = np.arange(100) < 4, []
     time[:4] = 0.2
     for cause[:4] in ([1, 1, 1, 2], [1, 2, 2, 2]):
-        model = CauseSpecificCox(np.column_stack([design, rare]), time, cause, np.ones(100))
+        model = learner(np.column_stack([design, rare]), time, cause, np.ones(100))
         risks.append(model(1.0 * ~rare, [0.5], rare)[0])
     np.testing.assert_allclose(*risks)
 
@@ -108,9 +120,9 @@ def test_held_out_outcomes_do_not_leak_through_a_level_that_only_they_have():
 def test_a_held_out_outlier_disturbs_nobody():
     design, time, cause = cohort(100)
     training = 1.0 * (np.arange(100) > 0)
-    expected, _ = CauseSpecificCox(design, time, cause, training)(training, [0.5])
+    expected, _ = learner(design, time, cause, training)(training, [0.5])
     design[0] = 1e30, 0
-    risks, trouble = CauseSpecificCox(design, time, cause, training)(training, [0.5])
+    risks, trouble = learner(design, time, cause, training)(training, [0.5])
     np.testing.assert_allclose(risks[..., 1:], expected[..., 1:])
     assert risks[..., 0].sum() == pytest.approx(1)
     assert trouble is None
@@ -144,10 +156,12 @@ def large():
 def test_a_large_cohorts_replicates_equal_refits_without_newtons_method(large, monkeypatch):
     *data, weights = large
     replicates = weights * np.random.default_rng(2).poisson(1, (20, len(weights)))
-    expected = [CoxCensoring(*data, counts)(counts) for counts in replicates]
+    expected = [CoxCensoring(*data, counts)(counts)[0] for counts in replicates]
     model = CoxCensoring(*data, weights)
     monkeypatch.delattr(cox, "maximise_near")
-    np.testing.assert_allclose(list(map(model, replicates)), expected, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(
+        [model(counts)[0] for counts in replicates], expected, atol=1e-6, rtol=0
+    )
 
 
 def test_weights_far_from_a_large_cohorts_get_an_exact_fit(large):
@@ -158,7 +172,7 @@ def test_weights_far_from_a_large_cohorts_get_an_exact_fit(large):
 
 
 def test_a_large_cohort_that_separates_gets_the_limit(large, monkeypatch):
-    monkeypatch.delattr(cox, "_NearbyFit")
+    monkeypatch.delattr(regressions, "NearbyCox")
     design, time, lost, weights = large
     spared = ~lost & (np.arange(len(lost)) < 500)
     model = CoxCensoring(np.column_stack([design, spared]), time, lost, weights)

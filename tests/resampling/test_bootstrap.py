@@ -9,7 +9,7 @@ import xarray as xr
 from lifelines import WeibullAFTFitter
 from scipy import stats
 
-from dca_accessor import Cox, Event, KaplanMeier, Known, Lifelines, datasets
+from dca_accessor import Cox, EstimationWarning, Event, KaplanMeier, Known, Lifelines, datasets
 from dca_accessor.estimation import merging, replicates
 from dca_accessor.resampling import bootstrap
 from tests.helpers import thin
@@ -66,6 +66,21 @@ def test_a_replicate_is_the_estimate_on_the_resampled_frame(name, drawn):
         expected = resampled.dca.performance(**call)
         for score in ("auc", "brier", "scaled_brier", "observed_expected"):
             xr.testing.assert_allclose(scores[f"{score}_replicates"], expected[score], atol=1e-6)
+
+
+@pytest.mark.parametrize("censoring", [Cox("x"), Known("g")])
+def test_a_replicate_in_which_follow_up_runs_out_is_nan_under_a_model_too(censoring, drawn):
+    """One person is followed to the horizon, and without them the last to leave is censored."""
+    frame = pd.DataFrame(
+        {"t": [*range(1, 30), 99], "s": [1, 0] * 10 + [0] * 10, "r": 0.3, "g": 0.5}
+    )
+    frame["x"] = frame.index % 3
+    call = {"time": "t", "horizons": 50, "censoring": censoring, "bootstrap": 30, "rng": 0}
+    with pytest.warns(EstimationWarning, match="add up to"):
+        ds = frame.dca.net_benefit("s", "r", **call)
+    absent = [counts[-1] == 0 for counts in drawn]
+    assert 0 < sum(absent) < 30
+    assert ds.prevalence_replicates.isnull().values.ravel().tolist() == absent
 
 
 @thin
