@@ -37,7 +37,7 @@ def calibration(ds: xr.Dataset, **options: Unpack[Options]) -> sns.FacetGrid | A
     >>> biopsy.dca.performance("cancer", "calibrated").dca.plot.calibration().ax.get_xlabel()
     'Predicted risk'
     """
-    ds = checked(with_dims(checked(ds, "predicted", "observed", "bin"), "bin", "percentile"))
+    ds = with_dims(checked(ds, "predicted", "observed", "bin"), "bin", "percentile")
     x = Scale(LONG_NAMES["predicted"], _square, percent, own_for="outcome")
     y = replace(x, label=LONG_NAMES["observed"])
 
