@@ -68,8 +68,7 @@ class Calibration:
         coefficients = np.where(bends, spline, line_or_flat)
 
         at_levels, at_percentiles = self._curve(coefficients, outcomes)
-        distance = abs(at_levels - self._risk)
-        ici = self._groups.sum(everyone * distance) / self._groups.sum(everyone)
+        ici = self._groups.sum(everyone * abs(at_levels - self._risk)) / self._groups.sum(everyone)
         failed = np.isnan(coefficients[0])
         return {
             "calibration_intercept": intercept,

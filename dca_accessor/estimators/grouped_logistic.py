@@ -34,6 +34,7 @@ class GroupedLogistic:
         # With the signs of non-cases reversed, expit(η) is the chance of the outcome that was seen.
         sign = 2.0 * case - 1
         self._design = by_group([sign * term for term in terms], groups)
+        self._transposed = self._design.T
         self._offset = 0 if offset is None else (sign * offset)[:, None]
         pairs = list(combinations_with_replacement(range(len(terms)), 2))
         self._products = by_group([terms[i] * terms[j] for i, j in pairs], groups).T
@@ -69,7 +70,7 @@ class GroupedLogistic:
         terms, groups, columns = coefficients.shape
         right = expit(self._design @ coefficients.reshape(-1, columns) + self._offset)
         wrong = weights * (1 - right)
-        gradient = (self._design.T @ wrong).reshape(coefficients.shape)
+        gradient = (self._transposed @ wrong).reshape(coefficients.shape)
         information = (self._products @ (wrong * right)).reshape(-1, groups, columns)[self._pair]
         # One singular matrix would stop all the fits. A ridge this slight moves no maximum.
         information[range(terms), range(terms)] += 1e-14 * abs(information.trace()) + 1e-200
@@ -88,9 +89,10 @@ def condensed(x: Array, groups: Partition, present: Array) -> tuple[Any, Array, 
     """
     from scipy.sparse import csc_array
 
-    classes = np.concatenate([groups.codes[present[y]] + np.intp(y * groups.size) for y in (0, 1)])
+    rows = [np.flatnonzero(kind) for kind in present]
+    classes = np.concatenate([groups.codes[rows[y]] + np.intp(y * groups.size) for y in (0, 1)])
     cell = np.floor(x / groups.expand(_cell_width(x, groups, present)))
-    x, cell = (np.concatenate([a.compress(kind) for kind in present]) for a in (x, cell))
+    x, cell = (values.take(np.concatenate(rows)) for values in (x, cell))
     new = np.ones(len(x), bool)
     new[1:] = (cell[1:] != cell[:-1]) | (classes[1:] != classes[:-1])
     counts = np.diff(np.flatnonzero(new), append=len(x))
@@ -101,9 +103,9 @@ def condensed(x: Array, groups: Partition, present: Array) -> tuple[Any, Array, 
     u = (x - low.repeat(counts)) / extent.clip(min=1e-300).repeat(counts)
     shares = (1 - u) * (1 - 2 * u), 4 * u * (1 - u), u * (2 * u - 1)
     # A value that stands alone needs only the first of its three points.
-    cells, node = np.nonzero((extent[:, None] > 0) | [True, False, False])
-    point = np.flatnonzero(node == 0).repeat(counts)
-    targets = np.stack([point, *(point + k * (u > 0) for k in (1, 2))], axis=1)
+    wide = extent[:, None] > 0
+    cells, node = np.nonzero(wide | [True, False, False])
+    targets = (np.flatnonzero(node == 0)[:, None] + wide * [0, 1, 2]).repeat(counts, axis=0)
     entries = np.stack(shares, axis=1).ravel(), targets.ravel(), np.append(0, 3 * present.cumsum())
     matrix = csc_array(entries, shape=(len(node), present.size))
     points = low[cells] + extent[cells] * node / 2

@@ -13,7 +13,10 @@ _SEPARATION = "separates cases from non-cases, so that some risks are 0 or 1"
 
 def expit(eta: Array) -> Array:
     """1/(1 + exp(−η)). NumPy's vectorised exp makes this faster than ``scipy.special.expit``."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 700)))
+    odds = np.negative(eta)
+    np.exp(np.minimum(odds, 700, out=odds), out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
 
 
 class Logistic:

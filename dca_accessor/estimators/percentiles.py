@@ -4,6 +4,7 @@ import numpy as np
 
 from ..schema import Array
 from .partition import Partition
+from .running import running
 
 
 def percentiles(values: Array, groups: Partition, size: Array, squares: Array, at: Array) -> Array:
@@ -14,13 +15,14 @@ def percentiles(values: Array, groups: Partition, size: Array, squares: Array, a
     Line up a group's n = (Σw)²/Σw² effective people by value. The quantile p is the mean value from
     (n − 1)·p to one person further. With equal weights, of any size, that is R's type 7.
     """
-    total, total_squares = (np.bincount(groups.codes, w, groups.size) for w in (size, squares))
+    total, total_squares = (groups.sum(w[:, None])[:, 0] for w in (size, squares))
     if not total.any():
         return np.full((len(at), groups.size), np.nan)
     people = size * groups.expand(total / total_squares.clip(min=1e-300))
-    ends, integral = people.cumsum(), (people * values).cumsum()
+    ends, integral = running(np.add, people), running(np.add, people * values)
     # Read off the same running sum, so that its rounding cannot shift a group into the next.
-    edges = np.append(0, ends)[groups.codes.searchsorted(np.arange(groups.size + 1))]
+    rows = np.append(0, groups.sum().cumsum()).astype(np.intp)
+    edges = np.where(rows > 0, ends[rows - 1], 0)
     start = edges[:-1] + (np.diff(edges) - 1) * at[:, None] / 100
 
     # The margin keeps rounding from reaching a neighbour, so that a tied value comes back exactly.

@@ -1,6 +1,7 @@
 """Discrimination, accuracy and calibration, under the same weights as the cells."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..schema import Array
 from .calibration import Calibration
 from .cells import Estimates, Weights, blanked, outcome_classes
 from .partition import Partition, is_unit
+from .running import running
 
 BINS = 10
 
@@ -65,6 +67,7 @@ class _Ranking:
         bins: int,
         incidence: Incidence | None,
     ) -> None:
+        self._people, self._loss = groups, (case - risk.astype(float))[:, None] ** 2
         order = risk.argsort()
         order = order.take(groups.codes[order].argsort(kind="stable"))
         risk, group = risk.take(order), groups.codes[order]
@@ -76,9 +79,10 @@ class _Ranking:
         self._levels = Partition(level, len(self._risk))
         self._classes = outcome_classes(case, self._levels)
         self._groups = Partition(group.compress(new), groups.size)
-        self._ends = np.bincount(self._groups.codes, minlength=groups.size).cumsum()
+        self._ends = self._groups.sum().cumsum().astype(int)
         # A level goes whole into the bin that holds its middle.
-        size = self._levels.sum(base)
+        outcomes = self._classes.sum(base).reshape(2, -1, 1)
+        size = outcomes[0] + outcomes[1]
         share = self._below(size) / self._groups.expand(self._groups.sum(size)).clip(min=1e-300)
         number = (share[:, 0] * bins + 1e-9).astype(np.intp).clip(max=bins - 1)
         self._bins = Partition(number, bins).split(self._groups.codes, groups.size)
@@ -90,13 +94,16 @@ class _Ranking:
             self._groups,
             size[:, 0],
             squares=size[:, 0] if is_unit(base) else self._levels.sum(base**2)[:, 0],
-            present=self._classes.sum(base).reshape(2, -1) > 0,
+            present=outcomes[..., 0] > 0,
         )
 
     def _below(self, weights: Array) -> Array:
         """The weight of the same group at lower levels, plus half that at the level itself."""
-        parts = np.split(weights, self._ends[:-1])
-        return np.concatenate([np.add.accumulate(part) for part in parts]) - weights / 2
+        below = np.empty_like(weights)
+        for first, end in pairwise([0, *self._ends]):
+            running(np.add, weights[first:end], out=below[first:end])
+        below -= weights / 2
+        return below
 
     def __call__(self, weights: Weights) -> Estimates:
         outcomes = self._classes.sum(weights.full)
@@ -112,7 +119,7 @@ class _Ranking:
         size, expected, observed = (a.reshape(shape) for a in (size, expected, observed))
         return {
             "concordant": self._groups.sum(cases * self._below(controls)),
-            "squared_error": self._groups.sum(cases * (1 - risk) ** 2 + controls * risk**2),
+            "squared_error": self._people.sum(weights.full * self._loss),
             "expected": expected.sum(axis=0) / size.sum(axis=0),
             "predicted": expected / size,
             "observed": observed,
