@@ -41,7 +41,9 @@ class Regressions:
 
     @cached_property
     def _some_followed(self) -> list[Array]:
-        followed = np.greater_equal(self._sample.time, self._target.horizon) & (self._own[:, 0] > 0)
+        """Twenty rows of each group: a replicate seldom lacks them all."""
+        assert self._sample.time is not None
+        followed = (self._sample.time >= self._target.horizon) & (self._own[:, 0] > 0)
         return [rows[followed[rows]][:20] for rows in self._groups.parts]
 
     def weights(

@@ -20,11 +20,12 @@ def product_limit(hazards: Array, ends: Array) -> Array:
     ``hazards`` holds the jumps dH: causes × times × rows. ``ends`` is the number of those times up
     to each horizon. The result is causes × horizons × rows.
     """
-    # Jumps that add up to over 1 take everyone who is left, and no more.
-    hazards = hazards / np.maximum(hazards.sum(axis=0), 1)
-    free = running(np.multiply, np.maximum(1 - hazards.sum(axis=0), 0))
-    hazards[:, 1:] *= free[:-1]
-    return np.stack([hazards[:, :end].sum(axis=1) for end in ends], axis=1)
+    leaving = hazards.sum(axis=0)
+    # Jumps that add up to over 1 share out everyone who is left, and no more.
+    free = 1 / np.maximum(leaving, 1)
+    free[1:] *= running(np.multiply, np.maximum(1 - leaving[:-1], 0))
+    each = [np.einsum("ktr,tr->kr", hazards[:, :end], free[:end]) for end in ends]
+    return np.stack(each, axis=1)
 
 
 def proportional_incidence(baselines: Array, relative: Array, ends: Array) -> Array:
@@ -33,7 +34,7 @@ def proportional_incidence(baselines: Array, relative: Array, ends: Array) -> Ar
     causes, times = baselines.shape
     incidence = np.empty((causes, len(ends), relative.shape[1]))
     # Rows of like hazard go together, so that a few high risks do not shorten everyone's spans.
-    tier = np.log2(np.fmax(baselines.sum(axis=1) @ relative, 1)) // 3
+    tier = np.floor(np.log2(np.fmax(baselines.sum(axis=1) @ relative, 1)) / 3)
     for rows in (np.flatnonzero(tier == each) for each in np.unique(tier)):
         few = min(len(rows), times) <= comb(causes + _DEGREE, causes)
         method = _time_by_time if few else _span_by_span
@@ -72,7 +73,7 @@ def _span_by_span(baselines: Array, relative: Array, ends: Array) -> Array:
 def _span_starts(hazard: Array, ends: Array) -> Array:
     """Cut the times at each horizon, around each large jump, and as the hazard mounts."""
     large = hazard > _SPAN_HAZARD
-    mounted = np.where(large, 0, hazard).cumsum() // _SPAN_HAZARD
+    mounted = np.floor(np.where(large, 0, hazard).cumsum() / _SPAN_HAZARD)
     cuts = np.flatnonzero((mounted[1:] > mounted[:-1]) | large[1:] | large[:-1]) + 1
     return np.setdiff1d(np.concatenate([[0], cuts, ends]), len(hazard))
 

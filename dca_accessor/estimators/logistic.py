@@ -12,7 +12,7 @@ _SEPARATION = "separates cases from non-cases, so that some risks are 0 or 1"
 
 
 def expit(eta: Array) -> Array:
-    """1/(1 + exp(−η)). NumPy's vectorised exp makes this faster than ``scipy.special.expit``."""
+    """1/(1 + exp(−η)). In place, NumPy's vectorised exp is faster than ``scipy.special.expit``."""
     odds = np.negative(eta)
     np.exp(np.minimum(odds, 700, out=odds), out=odds)
     odds += 1
@@ -43,6 +43,7 @@ class Logistic:
 
 def _likelihood(signed: Array, weights: Array) -> tuple[Likelihood, Array]:
     """The likelihood, and its maximum with the intercept alone."""
+    # A few thousand rows at a time stay in the cache from the first line to the last.
     parts = [(signed[:, rows], weights[rows]) for rows in chunks(len(weights), 2**13)]
 
     def likelihood(coefficients: Array) -> tuple[Any, Any, Any]:

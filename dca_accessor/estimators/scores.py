@@ -11,8 +11,6 @@ from .cells import Estimates, Weights, blanked, outcome_classes
 from .partition import Partition, is_unit
 from .running import running
 
-BINS = 10
-
 #: From parts of the rows, to a function from base weights to each part's incidence by column.
 Incidence = Callable[[Partition], Callable[[Array], Array]]
 
@@ -30,7 +28,7 @@ class Scores:
         case: Array,
         groups: Partition,
         base: Array,
-        bins: int = BINS,
+        bins: int = 10,
         incidence: Incidence | None = None,
     ) -> None:
         self._models = [_Ranking(risk, case, groups, base, bins, incidence) for risk in risks]
@@ -67,7 +65,7 @@ class _Ranking:
         bins: int,
         incidence: Incidence | None,
     ) -> None:
-        self._people, self._loss = groups, (case - risk.astype(float))[:, None] ** 2
+        self._row_groups, self._squared_error = groups, (case - risk.astype(float))[:, None] ** 2
         order = risk.argsort()
         order = order.take(groups.codes[order].argsort(kind="stable"))
         risk, group = risk.take(order), groups.codes[order]
@@ -119,7 +117,7 @@ class _Ranking:
         size, expected, observed = (a.reshape(shape) for a in (size, expected, observed))
         return {
             "concordant": self._groups.sum(cases * self._below(controls)),
-            "squared_error": self._people.sum(weights.full * self._loss),
+            "squared_error": self._row_groups.sum(weights.full * self._squared_error),
             "expected": expected.sum(axis=0) / size.sum(axis=0),
             "predicted": expected / size,
             "observed": observed,

@@ -75,8 +75,8 @@ def _batch(
 def resampled(rng: np.random.Generator, replicates: int, n: int) -> Array:
     """How often each of n rows comes up in n draws, as replicates × rows: an exact multinomial.
 
-    Counting ``rng.integers(n, size=n)`` is slower. Here the draws are first dealt
-    among pages of 256 rows, and then one random byte finds the row on a page.
+    Counting ``rng.integers(n, size=n)`` is slower. Here the draws are first dealt among pages of
+    256 rows, and then one random byte finds the row on a page.
     """
     pages = np.arange(0, n, 256)
     lengths = np.minimum(n - pages, 256)

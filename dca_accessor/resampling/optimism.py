@@ -61,6 +61,7 @@ class Optimism:
 
 
 def less(values: Estimates, optimism: Estimates, total: Array) -> Estimates:
+    """The estimates or replicates less their optimism, within what is possible."""
     result = dict(values)
     for name in values.keys() & optimism.keys():
         shifted = values[name] - optimism[name]
