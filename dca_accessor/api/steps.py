@@ -65,6 +65,7 @@ def dataset(
     sample: Sample, a: Arguments, results: Results, leading: dict[str, Array], findings: Findings
 ) -> xr.Dataset:
     """The labelled result. The call's one warning is issued here."""
+    findings.require_estimable(sample.targets, results.estimates["total"])
     coords = trailing(sample, findings.layout)
     attrs = record(sample, a, results, leading | coords).to_attrs()
     findings.warn()

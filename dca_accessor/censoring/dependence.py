@@ -23,6 +23,9 @@ _CELLS = _PER_DOUBLING * _DOUBLINGS + 1
 _LEVELS = 2**14
 
 Key = TypeVar("Key", bound=Hashable)
+#: ``total(f, arguments)`` gives, for each group in ``arguments``, the sum over that group's parts
+#: of ``f(exposure, argument)``.
+Total = Callable[[Any, Mapping[Key, Any]], Mapping[Key, Array]]
 
 
 def grid_cells(risks: Array) -> Array:
@@ -51,18 +54,6 @@ class Exposure:
     hazard: Array  # H: the cumulative hazard of censoring at min(T, h)
     weights: Array | None = None  # sampling weights
     clusters: Partition | None = None
-
-    def pooled(self) -> "Exposure":
-        """With one model and a plain V, the people of a cell can be added up before any step."""
-        if len(self.cells) > 1 or self.weights is not None or self.clusters is not None:
-            return self
-        by_cell = Partition(self.cells[0], _CELLS)
-        state = Partition(self.lost.view(np.uint8) + 2 * self.followed.view(np.uint8), 3)
-        observed, lost, followed = state.split(by_cell.codes, _CELLS).sum().reshape(3, _CELLS)
-        people = observed + lost + followed
-        cells = np.flatnonzero(people > 0)
-        hazard = by_cell.sum(self.hazard[:, None])[:, 0]
-        return Exposure([cells], people[cells, None], followed[cells], lost[cells], hazard[cells])
 
 
 @dataclass(frozen=True)
@@ -95,14 +86,15 @@ class Strata:
         return self.index(cells).expand(of_level)
 
 
-def find_strata(
-    groups: Iterable[Key], total: Callable[[Any, Mapping[Key, Any]], Mapping[Key, Array]]
-) -> dict[Key, Strata]:
+def find_strata(groups: Iterable[Key], total: Total[Key], pool: bool) -> dict[Key, Strata]:
     """The strata of each group in which censoring depends on risk.
 
-    ``total(f, arguments)`` gives, for each group in ``arguments``, the sum over that group's parts
-    of ``f(exposure, argument)``.
+    With one model, and neither weights nor clusters, people in one cell share their x and can be
+    added up first. ``pool`` says so, and then the rows are read once and not three times.
     """
+    if pool:
+        cells = {g: _pooled(sums) for g, sums in total(_cell_sums, dict.fromkeys(groups)).items()}
+        total = over(cells)
     counts = total(_cell_counts, dict.fromkeys(groups))
     scores = {group: normal_scores(count) for group, count in counts.items()}
     indices = {
@@ -115,6 +107,26 @@ def find_strata(
         for group, count in total(_level_counts, indices).items()
         if len(cuts := equal_strata(*count))
     }
+
+
+def over(exposures: Mapping[Key, Exposure]) -> Total[Key]:
+    """The ``Total`` of groups that come in one part each."""
+    return lambda step, arguments: {g: step(exposures[g], x) for g, x in arguments.items()}
+
+
+def _cell_sums(rows: Exposure, _: None) -> Array:
+    """In each cell: the people with an earlier event, those lost and those followed, and ΣH."""
+    (cells,) = rows.cells
+    state = Partition(rows.lost.view(np.uint8) + 2 * rows.followed.view(np.uint8), 3)
+    sums = state.split(cells, _CELLS).sum(), Partition(cells, _CELLS).sum(rows.hazard[:, None])
+    return np.concatenate(sums).reshape(4, _CELLS)
+
+
+def _pooled(sums: Array) -> Exposure:
+    people = sums[:3].sum(axis=0)
+    cells = np.flatnonzero(people > 0)
+    _, lost, followed, hazard = sums.take(cells, axis=1)
+    return Exposure([cells], people[cells, None], followed, lost, hazard)
 
 
 def _cell_counts(rows: Exposure, _: None) -> Array:

@@ -1,8 +1,7 @@
 """The default's strata of predicted risk, for each group of a sample."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..inputs.rows import WHOLE
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..schema import Array
-from .dependence import FOLLOWED, Exposure, Key, Strata, find_strata, grid_cells
+from .dependence import FOLLOWED, Exposure, Strata, find_strata, grid_cells, over
 from .nelson_aalen import nelson_aalen
 
 
@@ -31,9 +30,10 @@ class RiskStrata:
             return cls({}, {})
         cells = list(map(grid_cells, risks))
         exposure = exposures(sample, target, cells, hazards(sample, target))
+        pool = len(risks) == 1 and is_unit(sample.weights) and not sample.clusters
         found: dict[int, Strata] = {}
         for group in groups:
-            found |= strata_of({group: [exposure(group)]})
+            found |= find_strata([group], over({group: exposure(group)}), pool)
         return cls(found, dict(enumerate(cells)))
 
     def across(self, groups: Partition) -> tuple[Array, Partition]:
@@ -50,15 +50,6 @@ class RiskStrata:
             rows = groups.rows(group)
             codes[rows] = strata([cells[rows] for cells in self.cells.values()])
         return codes
-
-
-def strata_of(parts: Mapping[Key, list[Exposure]]) -> dict[Key, Strata]:
-    """``find_strata``, for groups whose parts are at hand."""
-
-    def total(step: Any, arguments: Mapping[Key, Any]) -> dict[Key, Any]:
-        return {g: sum(step(part, given) for part in parts[g]) for g, given in arguments.items()}
-
-    return find_strata(parts, total)
 
 
 def testable(sample: Sample, target: Target) -> list[int]:
@@ -92,6 +83,6 @@ def exposures(
             own,
             sample.weights[rows, 0] if weighted else None,
             numbered([sample.clusters.codes[rows]]) if sample.clusters else None,
-        ).pooled()
+        )
 
     return of

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import dask.dataframe as dd
@@ -13,18 +14,20 @@ from numpy.typing import ArrayLike
 
 from ..api import decision_curves
 from ..api.steps import planned
+from ..estimation.core import DecisionCurves
 from ..estimation.study import Results, evaluate
 from ..forwarding import Accessor, method
 from ..inputs.arguments import Arguments
 from ..inputs.groups import is_row_wise
-from ..inputs.layout import Layout
+from ..inputs.rows import stacked
 from ..inputs.sample import Sample, completed
+from ..inputs.targets import Target
 from ..inputs.thresholds import default_thresholds, read_thresholds
 from ..messages import InputError, nearest
-from ..schema import DEFAULT_THRESHOLDS
+from ..schema import Array
 from ..specs import KaplanMeier
-from .partitions import Partitions, unsupported
-from .passes import merged_samples, risk_strata
+from . import passes
+from .partitions import Partitions, changed, unsupported
 
 __all__ = ["net_benefit"]
 
@@ -68,46 +71,47 @@ def net_benefit(
     if not is_row_wise(by):
         raise unsupported(f"a subgroup that may depend on other rows ({by!r})")
     a = Arguments.among(locals())
-    grid = DEFAULT_THRESHOLDS if thresholds is None else read_thresholds(thresholds)
+    chosen = None if thresholds is None else read_thresholds(thresholds)
     partitions = Partitions.of(frame, a)
+    cohort = completed(passes.merged_cohort(partitions), a, cut=True)
+    partitions = partitions.labelled_like(cohort)
+    grid = default_thresholds(cohort) if chosen is None else chosen
+    statistic, (plan, findings) = decision_curves.curves_of(cohort, a, grid), planned(cohort, a)
 
-    # A first merge is enough, unless it shows a rare outcome or censoring that depends on risk.
-    samples = merged_samples(partitions, grid, {}, bootstrap > 0, margins)
-    first = completed(samples[0], a, cut=False)
-    decision_curves.curves_of(first, a, grid)
-    wanted = default_thresholds(first) if thresholds is None else grid
-    strata = risk_strata(partitions, first, margins) if first.censoring.adaptive else {}
-    if strata or len(wanted) > len(grid):
-        samples = merged_samples(partitions, wanted, strata, bootstrap > 0, margins)
-
-    samples = [_without_unused_labels(sample, a) for sample in samples]
-    whole = replace(samples[0], models=[model for sample in samples for model in sample.models])
-    statistic, (plan, findings) = decision_curves.curves_of(whole, a, wanted), planned(whole, a)
-    results = _joined([evaluate(statistic, sample, plan, findings) for sample in samples])
-    return decision_curves.curves_dataset(whole, a, wanted, results, findings)
-
-
-def _without_unused_labels(sample: Sample, a: Arguments) -> Sample:
-    """A label whose rows were all dropped goes, and the groups' strata follow their new numbers."""
-    before, sample = Layout.of(sample, margins=a.margins), completed(sample, a, cut=True)
-    after = Layout.of(sample, margins=a.margins)
-    number = {after.labels(group): group for group in range(after.size)}
-    by_risk = {
-        target: replace(
-            found, groups={number[before.labels(g)]: x for g, x in found.groups.items()}
-        )
-        for target, found in sample.censoring.by_risk.items()
-    }
-    return replace(sample, censoring=replace(sample.censoring, by_risk=by_risk))
+    cohorts = {t: stacked(list(passes.grouped(cohort, t, {}, margins))) for t in cohort.targets}
+    pool, adaptive = len(cohort.models) == 1 and weights is None, cohort.censoring.adaptive
+    strata = passes.risk_strata(partitions, cohorts, margins, pool) if adaptive else {}
+    if bootstrap:
+        rows = passes.resampled_cohort(partitions, strata, grid, margins)
+        results = evaluate(statistic, rows, plan, findings)
+    else:
+        cohorts = {
+            t: passes.within_strata(partitions, x, strata, margins) for t, x in cohorts.items()
+        }
+        binned = passes.binned_weights(partitions, cohorts, strata, grid, margins)
+        counted = _Counted(grid, binned=binned)
+        results = _joined([evaluate(counted, x, plan, findings) for x in cohorts.values()])
+    return decision_curves.curves_dataset(cohort, a, grid, results, findings)
 
 
-def _joined(each: list[Results]) -> Results:
-    """Each model's own estimates, and then those of Treat all and Treat none."""
-    estimates = dict(each[0].estimates)
-    for name, values in estimates.items():
-        if values.ndim > 3:
-            estimates[name] = np.concatenate([*(x.estimates[name][:-2] for x in each), values[-2:]])
-    return Results(estimates, each[0].replicates)
+@dataclass(frozen=True, kw_only=True)
+class _Counted(DecisionCurves):
+    """The partitions have put the weights in bins. The merged rows give everything else."""
+
+    binned: Mapping[Target, Array]
+
+    def tally(self, sample: Sample, target: Target, *others: Any) -> Any:
+        cells: Any = super().tally(sample, target, *others)
+        _, base = self.binned[target][0]
+        by_class = base.reshape(-1, cells.classes.size).sum(axis=0)
+        if not np.allclose(by_class, cells.classes.sum(sample.weights)[:, 0], 1e-9, 0):
+            raise changed()
+        return partial(cells, binned=self.binned[target])
+
+
+def _joined(targets: list[Results]) -> Results:
+    names = targets[0].estimates
+    return Results({x: np.concatenate([one.estimates[x] for one in targets], -3) for x in names})
 
 
 @register_dataframe_accessor("dca")

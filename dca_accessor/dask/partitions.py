@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from operator import call
 from typing import Any, Self, TypeVar
 
 import dask.dataframe as dd
@@ -36,6 +37,13 @@ def unsupported(what: str) -> InputError:
     )
 
 
+def changed() -> InputError:
+    return InputError(
+        "With Dask, the rows are read several times, and they changed between two readings. "
+        "Seed whatever is random in the DataFrame, or call persist() first."
+    )
+
+
 @dataclass(frozen=True)
 class Partitions:
     """What a label means, and its number, can depend on the other labels of its column.
@@ -45,7 +53,6 @@ class Partitions:
 
     parts: list[Any]
     read: Callable[[pd.DataFrame], Sample]
-    models: int
 
     @classmethod
     def of(cls, frame: dd.DataFrame, a: Arguments) -> Self:
@@ -68,14 +75,23 @@ class Partitions:
         Subgroups.read(reader, a.by)
         read_censoring(reader, a, [])
         reader.raise_problems()
-        read = _Behind(legend, a, partial=len(columns) < len(frame.columns))
-        return cls(parts, read, len(named_sources(a.models, frame.columns)))
+        return cls(parts, _Behind(legend, a, partial=len(columns) < len(frame.columns)))
+
+    def labelled_like(self, cohort: Sample) -> Self:
+        """The same, without the labels that the cohort lost when rows were dropped."""
+        read, nobody = self.read, take(cohort, np.zeros(0, int))
+
+        def like(own: Labels, kept: Labels) -> Labels:
+            return own.arranged(own.values, kept.values)
+
+        return replace(self, read=lambda part: mapped(like, read(part), nobody, kind=Labels))
 
     def reduce(self, each: Callable[[Sample], T], combine: Callable[..., T]) -> T:
         """One pass over the cohort."""
         read = self.read
-        task = delayed(lambda part: each(read(part)))
-        return _reduced([task(part) for part in self.parts], combine)
+        # As a task's argument, what the function holds is sent to each worker only once.
+        function = delayed(lambda part: each(read(part)), traverse=False)
+        return _reduced([delayed(call)(function, part) for part in self.parts], combine)
 
 
 @dataclass(frozen=True)
@@ -89,7 +105,7 @@ class _Behind:
         sample = self._read(frame)
         alone = self._read(frame.iloc[: len(self.legend)])
         return replace(
-            take(sample, np.arange(len(alone), len(sample))),
+            take(sample, slice(len(alone), None)),
             n_dropped=sample.n_dropped - alone.n_dropped,
         )
 

@@ -1,6 +1,6 @@
-"""The passes over a cohort that turn it into samples small enough for memory."""
+"""The passes over a cohort, each of which leaves something small enough for memory."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,99 +9,157 @@ import numpy as np
 
 from ..censoring.dependence import Strata, find_strata, grid_cells
 from ..censoring.risk_strata import RiskStrata, exposures, hazards, testable
-from ..estimation.merging import interchangeable, merged
+from ..censoring.weights import InverseProbability
+from ..estimation.merging import alike_in_follow_up, interchangeable, merged
+from ..estimators.bins import threshold_bins
+from ..estimators.cells import Cells, outcome_classes
 from ..inputs.layout import Layout
 from ..inputs.rows import stacked, take
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
 from ..messages import InputError
 from ..schema import Array
+from .lookup import Lookup
 from .partitions import Partitions
 
-#: The most distinct rows that are bootstrapped.
-MOST_RESAMPLED = 5_000_000
+#: The most merged rows that a bootstrap, or one pass for strata of risk, may bring to a worker.
+MOST_ROWS = 2_000_000
 
-Found = dict[tuple[Target, int], Strata]
+#: The strata of risk of each target and group in which censoring depends on it.
+Found = Mapping[tuple[Target, int], Strata]
 
 
-def merged_samples(
-    partitions: Partitions, thresholds: Array, strata: Found, resampled: bool, margins: bool
-) -> list[Sample]:
-    """A sample for each model, since the joint bins of several leave most rows distinct.
+def merged_cohort(partitions: Partitions) -> Sample:
+    """One row for each combination of labels and follow-up, whatever the risks."""
+    return partitions.reduce(_by_follow_up, lambda *parts: _by_follow_up(_joined(parts)))
 
-    Each takes a pass of its own, so that a worker holds one at a time. To be ``resampled`` in
-    pairs, the models have to share one.
+
+def grouped(sample: Sample, target: Target, strata: Found, margins: bool) -> Iterator[Sample]:
+    """The sample for one target, with each row once for every group that it is in."""
+    models = [
+        replace(
+            model,
+            risks={target: model.risks[target]},
+            squares={t: x for t, x in model.squares.items() if t == target},
+        )
+        for model in sample.models
+    ]
+    sample = _with_strata(replace(sample, targets=[target], models=models), strata)
+    for batch in Layout.of(sample, margins=margins).batches(sample):
+        yield replace(batch.grouped, models=take(sample.models, batch.rows))
+
+
+def risk_strata(
+    partitions: Partitions, cohorts: Mapping[Target, Sample], margins: bool, pool: bool
+) -> Found:
+    """The test of dependence. Each partition takes the hazard of censoring from the ``cohorts``."""
+    groups = [(target, g) for target, cohort in cohorts.items() for g in testable(cohort, target)]
+    hazard = {target: Lookup.of(x, hazards(x, target)) for target, x in cohorts.items()}
+
+    def sums(step: Any, arguments: Mapping[Any, Any], part: Sample) -> dict[Any, Array]:
+        result = {}
+        for target in {target for target, _ in arguments}:
+            for rows in grouped(part, target, {}, margins):
+                cells = [grid_cells(model.risks[target]) for model in rows.models]
+                exposure = exposures(rows, target, cells, hazard[target](rows))
+                for group in np.flatnonzero(rows.n).tolist():
+                    if (key := (target, group)) in arguments:
+                        result[key] = step(exposure(group), arguments[key])
+        return result
+
+    def total(step: Any, arguments: Mapping[Any, Any]) -> dict[Any, Array]:
+        return partitions.reduce(partial(sums, step, arguments), _added) if arguments else {}
+
+    return find_strata(groups, total, pool)
+
+
+def within_strata(partitions: Partitions, cohort: Sample, strata: Found, margins: bool) -> Sample:
+    """One target's ``cohort``, merged again so that its rows keep their strata of risk.
+
+    Strata multiply the rows by up to 40. So where that is many, groups take turns.
     """
+    (target,), size = cohort.targets, cohort.groups.size
+    if not any(t == target for t, _ in strata):
+        return cohort
+    factors = [strata[target, g].size if (target, g) in strata else 1 for g in range(size)]
+    most = np.minimum(cohort.groups.sum()[:, 0] * factors, cohort.n)
+    turns = most.cumsum() // (MOST_ROWS // 2)
+
+    def each(turn: int, part: Sample) -> Sample:
+        batches = grouped(part, target, strata, margins)
+        own = (take(x, np.flatnonzero(x.groups.expand(turns == turn))) for x in batches)
+        return stacked(list(map(_by_follow_up, own)))
+
+    def combine(*parts: Sample) -> Sample:
+        return _by_follow_up(stacked(parts))
+
+    return stacked([partitions.reduce(partial(each, x), combine) for x in np.unique(turns)])
+
+
+def binned_weights(
+    partitions: Partitions,
+    cohorts: Mapping[Target, Sample],
+    strata: Found,
+    thresholds: Array,
+    margins: bool,
+) -> dict[Target, Array]:
+    """``Cells.binned`` for each target. Each partition takes its weights from the ``cohorts``."""
+    targets = list(cohorts)
+    censoring = {
+        target: Lookup.of(cohort, InverseProbability(cohort, target, []).own.censoring)
+        for target, cohort in cohorts.items()
+        if target.horizon is not None
+    }
+
+    def binned(rows: Sample, target: Target) -> Array:
+        full = rows.weights * censoring[target](rows) if censoring else rows.weights
+        bins = [threshold_bins(model.risks[target], thresholds) for model in rows.models]
+        cells = Cells.of(bins, len(thresholds), outcome_classes(rows.cases(target), rows.groups))
+        return np.array(list(cells.binned(rows.weights, full)))
+
+    def each(part: Sample) -> dict[Target, Any]:
+        return {t: sum(binned(x, t) for x in grouped(part, t, strata, margins)) for t in targets}
+
+    return partitions.reduce(each, _added)
+
+
+def resampled_cohort(
+    partitions: Partitions, strata: Found, thresholds: Array, margins: bool
+) -> Sample:
+    """One row for each kind of interchangeable row, which the bootstrap resamples as counts."""
 
     def reduced(sample: Sample) -> Sample:
-        parts = interchangeable(sample, thresholds, resampled, margins)
-        if resampled and parts.size > MOST_RESAMPLED:
+        parts = interchangeable(sample, thresholds, margins)
+        if parts.size > MOST_ROWS:
             raise InputError(
-                f"bootstrap: over {MOST_RESAMPLED:,} rows differ in their follow-up, weight or "
-                "risks. Round time and weights, or use fewer models, horizons or thresholds."
+                f"bootstrap: over {MOST_ROWS:,} rows differ in their follow-up, weight or risks. "
+                "Round time and weights, or use fewer models, horizons or thresholds."
             )
         return merged(sample, parts)
 
-    def each(models: slice, sample: Sample) -> Sample:
-        by_risk = {
-            target: RiskStrata.of(
-                {group: found for (t, group), found in strata.items() if t == target},
-                [model.risks[target] for model in sample.models],
-            )
-            for target in sample.targets
-        }
-        censoring = replace(sample.censoring, by_risk=by_risk)
-        return reduced(replace(sample, censoring=censoring, models=sample.models[models]))
-
-    def combine(*parts: Sample) -> Sample:
-        return reduced(replace(stacked(parts), n_dropped=sum(one.n_dropped for one in parts)))
-
-    apart = [slice(index, index + 1) for index in range(partitions.models)]
-    return [
-        partitions.reduce(partial(each, x), combine)
-        for x in ([slice(None)] if resampled else apart)
-    ]
+    return partitions.reduce(
+        lambda part: reduced(_with_strata(part, strata)), lambda *parts: reduced(_joined(parts))
+    )
 
 
-def risk_strata(partitions: Partitions, cohort: Sample, margins: bool) -> Found:
-    """``cohort`` is a merged sample, from which each partition takes the hazard of censoring."""
-    cohort = replace(cohort, models=[], censoring=replace(cohort.censoring, by_risk={}))
-    cohort = merged(cohort, interchangeable(cohort, np.zeros(1), False, margins))
-    keys = [
-        (target, group)
-        for batch in Layout.of(cohort, margins=margins).batches(cohort)
-        for target in cohort.targets
-        for group in testable(batch.grouped, target)
-    ]
-
-    def total(step: Any, arguments: Mapping[tuple[Target, int], Any]) -> dict[Any, Array]:
-        def add(*parts: dict[Any, Array]) -> dict[Any, Any]:
-            return {key: sum(part.get(key, 0) for part in parts) for key in set().union(*parts)}
-
-        if not arguments:
-            return {}
-        return partitions.reduce(lambda part: _sums(cohort, part, margins, step, arguments), add)
-
-    return find_strata(keys, total)
+def _with_strata(sample: Sample, strata: Found) -> Sample:
+    by_risk = {
+        target: RiskStrata.of(
+            {group: found for (t, group), found in strata.items() if t == target},
+            [model.risks[target] for model in sample.models],
+        )
+        for target in sample.targets
+    }
+    return replace(sample, censoring=replace(sample.censoring, by_risk=by_risk))
 
 
-def _sums(
-    cohort: Sample, part: Sample, margins: bool, step: Any, arguments: Mapping[Any, Any]
-) -> dict[Any, Array]:
-    """The partition stands behind the cohort with no weight, and so gets the cohort's hazards."""
-    nobody, sums = np.zeros(len(part)), {}
-    weightless = replace(part, models=[], weights=nobody[:, None], frequency=nobody, squares=nobody)
-    both = stacked([cohort, weightless])
-    for batch in Layout.of(both, margins=margins).batches(both):
-        rows = np.arange(len(both))[batch.rows] - len(cohort)
-        own = np.flatnonzero(rows >= 0)
-        weights = take(part.weights, rows[own])
-        grouped = replace(take(batch.grouped, own), weights=weights, frequency=None, squares=None)
-        for target in {target for target, _ in arguments}:
-            hazard = hazards(batch.grouped, target)[own]
-            cells = [grid_cells(model.risks[target])[rows[own]] for model in part.models]
-            exposure = exposures(grouped, target, cells, hazard)
-            for group in np.flatnonzero(grouped.n).tolist():
-                if (key := (target, group)) in arguments:
-                    sums[key] = step(exposure(group), arguments[key])
-    return sums
+def _by_follow_up(sample: Sample) -> Sample:
+    return merged(sample, alike_in_follow_up(sample))
+
+
+def _joined(parts: tuple[Sample, ...]) -> Sample:
+    return replace(stacked(parts), n_dropped=sum(part.n_dropped for part in parts))
+
+
+def _added(*parts: dict[Any, Array]) -> dict[Any, Any]:
+    return {key: sum(part.get(key, 0) for part in parts) for key in set().union(*parts)}

@@ -23,36 +23,38 @@ from ..schema import Array
 
 #: Drawing a count costs about as much as drawing and adding up this many rows.
 _PAYS = 8
+#: Smaller cohorts are quick enough, and so a seed gives them the same draws whatever the models.
+_FEWEST = 10_000
 
 
-def interchangeable(sample: Sample, thresholds: Array, resampled: bool, margins: bool) -> Partition:
-    """To be ``resampled``, rows must also agree in their weight and their harm."""
+def alike_in_follow_up(sample: Sample, margins: bool = False, *others: Array) -> Partition:
+    """The rows that share their groups, outcome and censoring weight, and any ``others``."""
     time = sample.time
-    if time is not None and sample.horizons is not None:
+    if time is not None:
         # Past the last horizon, one time is as good as another.
-        time = np.minimum(time, np.nextafter(sample.horizons.values[-1], np.inf))
-    each = sample.weights if sample.frequency is None else _per_person(sample)
-    models = [
-        replace(
-            model,
-            risks=mapped(lambda risks: threshold_bins(risks, thresholds), model.risks),
-            harm=model.harm if resampled else 0.0,
-        )
-        for model in sample.models
-    ]
+        time = np.minimum(time, np.nextafter(sample.last_horizon, np.inf))
     telling = replace(
         sample,
         time=time,
-        weights=each if resampled and not is_unit(each) else sample.counted,
-        models=models,
+        weights=sample.counted,
+        models=[],
         censoring=replace(sample.censoring, by_risk={}),
         frequency=None,
         squares=None,
     )
-    columns = _strata(sample, margins)
+    columns = [*_strata(sample, margins), *others]
     mapped(columns.append, telling)
-    flat = (column.reshape(len(sample)) for column in columns)
-    return numbered(pd.factorize(x)[0] if x.dtype.kind == "f" else x for x in flat)
+    return numbered(pd.factorize(x, size_hint=1)[0] if x.dtype.kind == "f" else x for x in columns)
+
+
+def interchangeable(sample: Sample, thresholds: Array, margins: bool) -> Partition:
+    """To be resampled as one, rows must also share their weight, harms and threshold bins."""
+    each = sample.weights if sample.frequency is None else _per_person(sample)
+    columns = [] if is_unit(each) else [each[:, 0]]
+    for model in sample.models:
+        mapped(lambda risks: columns.append(threshold_bins(risks, thresholds)), model.risks)
+        mapped(columns.append, model.harm)
+    return alike_in_follow_up(sample, margins, *columns)
 
 
 def _per_person(sample: Sample) -> Array:
@@ -67,33 +69,37 @@ def _strata(sample: Sample, margins: bool) -> list[Any]:
     targets = [target for target, found in sample.censoring.by_risk.items() if found.groups]
     for batch in Layout.of(sample, margins=margins).batches(sample) if targets else ():
         rows, grouped = np.arange(len(sample))[batch.rows], batch.grouped
+        # Groups that overlap take a column each: one ends wherever the rows start over.
+        overlaps = np.flatnonzero(rows[1:] <= rows[:-1]) + 1
         for target in targets:
-            found = grouped.censoring.by_risk[target]
-            within = found.within(grouped.groups)
-            for group in found.groups:
+            within = grouped.censoring.by_risk[target].within(grouped.groups)
+            for own, strata in zip(*(np.split(x, overlaps) for x in (rows, within)), strict=True):
                 columns.append(np.zeros(len(sample), np.uint8))
-                columns[-1][rows[grouped.groups.rows(group)]] = within[grouped.groups.rows(group)]
+                columns[-1][own] = strata
     return columns
 
 
 def merged(sample: Sample, parts: Partition) -> Sample:
     """One row for each part. Its weights are sums, and its risks and harms are means."""
-    one_of, weights = parts.one_of(), parts.sum(sample.weights)
+    one_of, weights, unit = parts.one_of(), parts.sum(sample.weights), is_unit(sample.weights)
 
     def mean(column: Array) -> Array:
         # Taken about one of the rows, the mean of equal values is exact.
         first = column[one_of].astype(float)
-        excess = parts.sum(sample.weights * (column - parts.expand(first))[:, None])
+        excess = (column - parts.expand(first))[:, None]
+        excess = parts.sum(excess if unit else excess * sample.weights)
         return (first + (excess / np.where(weights > 0, weights, 1))[:, 0]).astype(column.dtype)
 
+    models = [replace(x, squares=x.squares or mapped(np.square, x.risks)) for x in sample.models]
     if sample.frequency is None or sample.squares is None:
-        people = parts.sum()
-        squares = people if is_unit(sample.weights) else parts.sum(sample.weights**2)
+        people, squares = (
+            (weights, weights) if unit else (parts.sum(), parts.sum(sample.weights**2))
+        )
     else:
         people, squares = (parts.sum(x[:, None]) for x in (sample.frequency, sample.squares))
     return replace(
         take(replace(sample, models=[]), one_of),
-        models=mapped(mean, sample.models),
+        models=mapped(mean, models),
         weights=weights,
         frequency=people[:, 0].astype(np.int64),
         squares=squares[:, 0],
@@ -102,16 +108,16 @@ def merged(sample: Sample, parts: Partition) -> Sample:
 
 def merged_if_it_pays(sample: Sample, thresholds: Array, margins: bool) -> Sample:
     """The sample to bootstrap. Rows are not interchangeable if a model is fitted to them."""
-    if sample.sources(Markers) or sample.sources(Predictor):
+    if len(sample) < _FEWEST or sample.sources(Markers) or sample.sources(Predictor):
         return sample
     if sample.people or sample.clusters or sample.censoring.covariates:
         return sample
-    parts = interchangeable(sample, thresholds, True, margins)
+    parts = interchangeable(sample, thresholds, margins)
     if sample.censoring.adaptive and _PAYS * parts.size <= len(sample):
         found = {target: _found(sample, target, margins) for target in sample.targets}
         sample = replace(sample, censoring=replace(sample.censoring, by_risk=found))
         if any(strata.groups for strata in found.values()):
-            parts = interchangeable(sample, thresholds, True, margins)
+            parts = interchangeable(sample, thresholds, margins)
     return merged(sample, parts) if _PAYS * parts.size <= len(sample) else sample
 
 

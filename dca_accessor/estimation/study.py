@@ -65,7 +65,6 @@ def evaluate(statistic: Statistic, sample: Sample, plan: Plan, findings: Finding
                     findings.mark("absent", target, present & (one["n"][:, 0] == 0))
                 _put(results.estimates, estimates, index, len(targets), present)
                 _put(results.replicates, replicates, index, len(targets), present)
-    findings.require_estimable(targets, results.estimates["total"])
     return results
 
 

@@ -1,7 +1,8 @@
 """The four cells of every strategy, at every threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,14 @@ class Cells:
         models = [Partition(b, thresholds + 1).split(classes.codes, classes.size) for b in bins]
         return cls(models, thresholds, classes)
 
-    def __call__(self, weights: Weights) -> Estimates:
+    def binned(self, base: Array, full: Array) -> Iterator[tuple[Array, Array]]:
+        """Each model's ``full`` and ``base`` weights in its parts. These add up over partitions."""
+        for model in self.models:
+            sums = model.sum(full)
+            yield sums, sums if base is full else model.sum(base)
+
+    def __call__(self, weights: Weights, binned: Iterable[Any] | None = None) -> Estimates:
+        """``binned`` stands in for this sample's own, where its rows are merged across bins."""
         # Threshold bins × (non-cases, cases) × groups × columns.
         shape = (self.thresholds + 1, 2, self.classes.size // 2, weights.base.shape[1])
         everyone = self.classes.sum(weights.full).reshape(shape[1:])
@@ -46,16 +54,14 @@ class Cells:
         rate = np.zeros(positive[:, :, 0].shape)
         treat_all, treat_none = -2, -1
         positive[treat_all], negative[treat_none], rate[treat_all] = everyone, everyone, 1
-        for index, model in enumerate(self.models):
-            binned = model.sum(weights.full).reshape(shape)
-            above, below = _sides(binned)
+        binned = self.binned(weights.base, weights.full) if binned is None else binned
+        for index, (full, base) in enumerate(binned):
+            above, below = _sides(full.reshape(shape))
             # A side that holds everyone gets the very same sum as Treat all, so ties are exact.
             positive[index] = np.where(below == 0, everyone, above)
             negative[index] = np.where(above == 0, everyone, below)
             # The share of positives is known for the censored too.
-            people = (
-                binned if weights.base is weights.full else model.sum(weights.base).reshape(shape)
-            )
+            people = base.reshape(shape)
             above, below = _sides(people[:, 0] + people[:, 1])
             rate[index] = _share(above, above + below)
 

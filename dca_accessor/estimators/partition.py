@@ -124,11 +124,15 @@ def numbered(columns: Iterable[Array]) -> Partition:
     """A part for each combination of these whole numbers that occurs, in their sorted order."""
     codes, size = np.zeros(1, np.int64), 1
     for column in columns:
-        low = int(column.min(initial=0))
-        width = int(column.max(initial=0)) - low + 1
-        if size * width >= 2**62:
+        low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)
+        if size * (high - low + 1) >= 2**62:
             codes, size = _dense(codes, size)
-        codes, size = codes * width + column - low, size * width
+        if size == 1:
+            codes = np.subtract(column, low, dtype=np.int64)
+        elif high > low:
+            codes *= high - low + 1
+            codes += np.subtract(column, low, dtype=np.int64) if low else column
+        size *= high - low + 1
     return Partition(*_dense(codes, size))
 
 

@@ -46,7 +46,7 @@ def _walked(
 
 def take(columns: T, rows: slice | Array) -> T:
     if isinstance(rows, slice):
-        return columns
+        return columns if rows == slice(None) else mapped(lambda column: column[rows], columns)
 
     def cut(column: Any) -> Any:
         return ones(len(rows)) if _is_ones(column) else column.take(rows, axis=0)

@@ -67,6 +67,10 @@ class Sample:
         """What is resampled, and kept in one fold, if not single rows."""
         return self.clusters or (self.people if self.landmarks or self.imputations else None)
 
+    @property
+    def last_horizon(self) -> float:
+        return max(target.horizon or 0 for target in self.targets)
+
     def sources(self, kind: type) -> list[Any]:
         """The sources of risk of one kind, once for each model and target that they serve."""
         return [x for model in self.models for x in model.risks.values() if isinstance(x, kind)]
@@ -110,7 +114,7 @@ class Sample:
         """Targets that agree on what is censoring share one sort by time."""
         time, codes = self.time, frozenset(target.definition.censored)
         assert time is not None
-        last = max(one.horizon or 0 for one in self.targets)
+        last = self.last_horizon
         return self._kept(
             codes, None, lambda: FollowUp.of(time, self.outcome.status.isin(codes), last)
         )

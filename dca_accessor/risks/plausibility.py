@@ -25,22 +25,27 @@ def implausible(
     events = sample.count(case & sample.counted)[usable[:, 0]].sum()
     known = events or sample.count(estimable & (weights.full[:, 0] > 0)).sum()
 
-    def doubts(risk: Array, rows: slice | Array, slack: float) -> set[str]:
+    def doubts(risk: Array, squares: Array | None, rows: slice | Array, slack: float) -> set[str]:
         kept, risk = estimable[rows], risk[rows]
         people = kept * (1.0 if sample.frequency is None else sample.frequency[rows])
-        found = {"backwards"} if runs_backwards(risk, case[rows], people, slack) else set()
+        backwards = runs_backwards(risk, squares, case[rows], people, slack)
+        found = {"backwards"} if backwards else set()
         shares = kept * sample.weights[rows, 0]
         mean = shares @ risk / max(shares.sum(), 1e-300)
         off = (is_far_off(mean * x, prevalence, events, known) for x in {slack, 1 / slack})
-        return found | ({"far_off"} if any(off) and not is_test(risk) else set())
+        return found | ({"far_off"} if any(off) and not is_test(risk, squares) else set())
 
     spot = spot_check(case) if sample.frequency is None else slice(None)
     for model, risk in zip(sample.models, risks, strict=True):
-        if isinstance(spot, slice) or doubts(risk, spot, 2):
-            yield from ((kind, repr(model.name)) for kind in sorted(doubts(risk, slice(None), 1)))
+        squares = model.squares.get(target)
+        if isinstance(spot, slice) or doubts(risk, squares, spot, 2):
+            kinds = doubts(risk, squares, slice(None), 1)
+            yield from ((kind, repr(model.name)) for kind in sorted(kinds))
 
 
-def runs_backwards(risks: Array, case: Array, people: Array, slack: float = 1) -> bool:
+def runs_backwards(
+    risks: Array, squares: Array | None, case: Array, people: Array, slack: float
+) -> bool:
     """Whether cases have lower risks than the cohort, by more than chance and by a clear margin."""
     n, m = people.sum(), people @ case
     if not 0 < m < n:
@@ -49,7 +54,8 @@ def runs_backwards(risks: Array, case: Array, people: Array, slack: float = 1) -
     shortfall = -((people * case) @ centred) * n / (m * (n - m))
     if shortfall <= 1e-6:
         return False
-    spread = np.sqrt(people @ centred**2 / n)
+    within_rows = 0 if squares is None else np.maximum(squares - risks**2, 0)
+    spread = np.sqrt(people @ (centred**2 + within_rows) / n)
     return bool(slack * shortfall > spread * max(0.2, 3.5 * np.sqrt(1 / m + 1 / (n - m))))
 
 

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import tracemalloc
 
 import dask
@@ -10,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import dca_accessor.dask
 from dca_accessor import Cox, EstimationWarning, Event, Fit, InputError, KaplanMeier, datasets
+from dca_accessor.dask import passes
 from tests.helpers import assert_equal_results, assert_same, thin
 
 FRAME = datasets.simulate_survival(6000).assign(
@@ -43,6 +45,10 @@ CALLS = {
     | {"time": "left", "outcome": "seen", "by": "sex", "margins": True}
     | {"models": {"a": "risk_{horizon}", "b": "old"}},
     "dependent, weighted": TIMED | {"time": "left", "outcome": "seen", "weights": "w"},
+    "dependent, in overlapping groups": TIMED
+    | {"time": "left", "outcome": "seen", "by": {"old": "age > 60", "men": "sex == 'M'"}}
+    | {"models": {"a": "risk_{horizon}", "b": "old"}, "harm": {"b": "cost"}, "margins": True}
+    | {"event": {"a": 1, "b": Event(1, censor=2)}},
     "harm": {"outcome": "ill", "models": ["risk_5", "old"], "harm": {"old": "cost"}, "by": "sex"},
     "rare": {"outcome": "rare", "models": "tiny"},
     "dates": {"outcome": "ill", "models": "risk_5", "by": pd.Grouper(key="date", freq="QS")},
@@ -174,7 +180,7 @@ def test_replicates_have_the_spread_of_those_of_the_whole_frame(name):
 
 
 def test_too_many_distinct_rows_are_not_bootstrapped(monkeypatch):
-    monkeypatch.setattr(dca_accessor.dask.passes, "MOST_RESAMPLED", 1000)
+    monkeypatch.setattr(passes, "MOST_ROWS", 1000)
     with pytest.raises(InputError, match="Round time and weights"):
         partitioned(FRAME).dca.net_benefit(**TIMED, bootstrap=10)
 
@@ -209,3 +215,38 @@ def test_partitions_are_freed_without_waiting_for_the_garbage_collector():
             tracemalloc.stop()
             gc.enable()
     assert peaks[2] < 3 * peaks[1]
+
+
+@thin
+def test_strata_of_risk_are_merged_a_few_groups_at_a_time_and_without_the_bins(monkeypatch):
+    call, sizes, merged = CALLS["dependent"] | {"horizons": 5}, [], passes.merged
+    frame = FRAME.assign(left=np.ceil(FRAME.left))
+    monkeypatch.setattr(passes, "MOST_ROWS", 800)
+    monkeypatch.setattr(
+        passes, "merged", lambda x, parts: sizes.append(parts.size) or merged(x, parts)
+    )
+    ds = partitioned(frame).dca.net_benefit(**call)
+    assert_equal_results(ds, frame.dca.net_benefit(**call))
+    assert (ds.censoring_strata > 10).all()
+    # One group's strata, by five whole years or later, by three codes.
+    assert max(sizes) <= ds.censoring_strata.max() * 6 * 3
+
+
+@pytest.mark.parametrize(
+    "change", [lambda k: FRAME.assign(years=FRAME.years + 0.001 * k), lambda k: FRAME[k:]]
+)
+def test_rows_that_change_between_passes_are_refused(change):
+    readings = itertools.count(1)
+    ddf = dd.from_map(lambda _: change(next(readings)), [0], meta=FRAME[:0])
+    with pytest.raises(InputError, match="changed between two readings"):
+        ddf.dca.net_benefit(**TIMED)
+
+
+@pytest.mark.parametrize("bootstrap", [0, 2])
+def test_merging_does_not_make_a_useless_model_seem_to_run_backwards(bootstrap):
+    frame = pd.concat([FRAME, FRAME], ignore_index=True)
+    noise = np.random.default_rng(0).uniform(0.2, 0.3, len(frame))
+    frame = frame.assign(noise=noise - 0.002 * (frame.ill == "Yes"))
+    for cohort in (frame, partitioned(frame)):
+        ds = cohort.dca.net_benefit("ill", "noise", thresholds=0.1, bootstrap=bootstrap)
+        assert ds.sensitivity.sel(model="noise") == 1

@@ -56,3 +56,8 @@ def test_counts_give_what_rows_give(name, monkeypatch):
         assert (abs(ours.mean("replicate") - theirs.mean("replicate")) <= 0.3 * spread + 1e-4).all()
     paired = [ds.dca.compare("Treat all") for ds in (counted, plain)]
     np.testing.assert_allclose(*(x.upper - x.lower for x in paired), rtol=0.25, atol=5e-4)
+
+
+def test_a_seed_gives_a_small_cohort_the_same_draws_whatever_the_models():
+    calls = [FRAME[:2000].dca.net_benefit("ill", x, bootstrap=5, rng=0) for x in BINARY["models"]]
+    np.testing.assert_array_equal(*(ds.prevalence_replicates for ds in calls))
