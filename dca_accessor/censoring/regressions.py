@@ -88,6 +88,7 @@ def _group_models(sample: Sample, target: Target) -> dict[int, CensoringModel]:
         weights = sample.weights[rows, 0]
         if weights @ lost[rows] > 0:
             data = censoring.covariates.design(rows).to_numpy(), sample.time[rows], lost[rows]
+            model: CensoringModel
             if isinstance(censoring.model, Lifelines):
                 model = lifelines_censoring(censoring.model.fitter, *data, target.horizon)
             else:

@@ -89,7 +89,7 @@ def _free_within_spans(baselines: Array, starts: Array) -> dict[Any, Array]:
     for degree in range(1, _DEGREE + 1):
         for term in combinations_with_replacement(range(causes), degree):
             lower = {k: term[:i] + term[i + 1 :] for i, k in enumerate(term)}
-            leaving = sum(baselines[k] * free[rest] for k, rest in lower.items())
+            leaving: Any = sum(baselines[k] * free[rest] for k, rest in lower.items())
             # No later time of its span needs a span's last jump, which may be large.
             leaving[starts - 1] = 0
             left = running(np.add, leaving) - leaving

@@ -132,6 +132,14 @@ def test_the_seed_alone_fixes_the_result(name, monkeypatch):
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
 
+@pytest.mark.parametrize("options", [{}, {"estimator": "vickers"}, {"censoring": Cox("marker")}])
+def test_a_large_cohorts_replicates_do_not_depend_on_the_block_size(options, monkeypatch):
+    frame, call = datasets.simulate_survival(20_000), TIMED | {"thresholds": [0.1, 0.3], "rng": 0}
+    first = frame.dca.net_benefit(**call, **options, bootstrap=20)
+    monkeypatch.setattr(bootstrap, "BLOCK", 1)
+    xr.testing.assert_equal(frame.dca.net_benefit(**call, **options, bootstrap=20), first)
+
+
 @thin
 def test_the_bootstrap_changes_no_estimate():
     plain = FRAME.dca.net_benefit(**TIMED)
