@@ -6,6 +6,7 @@ import numpy as np
 
 from ..estimators.follow_up import FollowUp
 from ..estimators.partition import Partition, is_unit
+from ..estimators.running import running
 from ..schema import Array
 
 #: Where nobody is followed to the horizon and G is below this, follow-up ran out, not the people.
@@ -66,7 +67,7 @@ class ReverseKaplanMeier:
             growth = np.fmax(1 + censored / self._staying(observed + censored), 1)
         inverse = np.ones_like(growth)
         for first, end in self._bounds:
-            np.multiply.accumulate(growth[first : end - 1], out=inverse[first + 1 : end])
+            running(np.multiply, growth[first : end - 1], out=inverse[first + 1 : end])
         nobody_followed = observed[self.last] == 0
         return inverse, nobody_followed & (1 / inverse[self.last] < LEAST_UNCENSORED - 1e-12)
 
@@ -74,7 +75,7 @@ class ReverseKaplanMeier:
         """The weight that is still followed after each step."""
         later = np.zeros_like(leaving)
         for first, end in self._bounds:
-            np.add.accumulate(leaving[end - 1 : first : -1], out=later[first : end - 1][::-1])
+            running(np.add, leaving[end - 1 : first : -1], out=later[first : end - 1][::-1])
         return later
 
     def _totals(self, weights: Array) -> Array:

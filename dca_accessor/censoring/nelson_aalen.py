@@ -4,6 +4,7 @@ import numpy as np
 
 from ..estimators.follow_up import FollowUp
 from ..estimators.partition import Partition, is_unit
+from ..estimators.running import running
 from ..schema import Array
 
 
@@ -12,11 +13,11 @@ def nelson_aalen(follow_up: FollowUp, horizon: float, groups: Partition, weights
     places, ends = follow_up.before(horizon, groups)
     order, censored = follow_up.order[places], follow_up.censored[places]
     starts = np.array([0, *ends[:-1]])
-    running = None if is_unit(weights) else np.append(0, weights[order, 0].cumsum())
+    weight = None if is_unit(weights) else np.append(0, weights[order, 0].cumsum())
 
     def left(numbers: Array) -> Array:
         """The weight that has left with the first so many in that order."""
-        return numbers if running is None else running.take(numbers)
+        return numbers if weight is None else weight.take(numbers)
 
     # Censorings at one time stand together, after the events of that time.
     first = last = np.flatnonzero(censored)
@@ -32,10 +33,11 @@ def nelson_aalen(follow_up: FollowUp, horizon: float, groups: Partition, weights
     # Each group's times of censoring are those from ``opens`` to ``closes``.
     opens, closes = first.searchsorted(starts), first.searchsorted(ends)
     everyone, gone = groups.sum(weights)[:, 0] + left(starts), left(first)
-    hazard = np.zeros(len(first) + 1)
     at_risk = everyone.repeat(closes - opens) - gone
-    np.divide(left(last + 1) - gone, at_risk, out=hazard[1:], where=at_risk > 0)
-    np.cumsum(hazard, out=hazard)
+    # Where only people of no weight are left, nobody is lost either.
+    jumps = (left(last + 1) - gone) / np.where(at_risk > 0, at_risk, 1)
+    hazard = np.zeros(len(first) + 1)
+    running(np.add, jumps, out=hazard[1:])
 
     result, early = groups.expand(hazard[closes] - hazard[opens]), hazard.take(censored.cumsum())
     result[order] = early - hazard[opens].repeat(ends - starts) if groups.size > 1 else early

@@ -63,7 +63,11 @@ class InverseProbability(Weighting):
         super().__init__(sample)
 
     def _weigh(self, base: Array) -> CensoredWeights:
-        table, at_horizon, ran_out = self.kaplan_meier(base)
+        if self._regressions.suffice(base):
+            table = at_horizon = np.empty(0)  # neither is read
+            ran_out = np.zeros((self.strata.size, base.shape[1]), bool)
+        else:
+            table, at_horizon, ran_out = self.kaplan_meier(base)
         estimable = ~np.logical_or.reduceat(ran_out, self.sizes.cumsum() - self.sizes)
         censoring, failed = self._regressions.weights(
             base, estimable, otherwise=lambda: self.kaplan_meier.slots.expand(table)
