@@ -76,5 +76,5 @@ def progress(total: int, task: str) -> Iterator[Advance]:
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, desc=task, unit="step", delay=1.5, leave=False) as bar:
+    with tqdm(total=total, desc=task, unit="step", delay=1.5, mininterval=0.5, leave=False) as bar:
         yield lambda steps: bar.update(min(steps, total - bar.n))

@@ -156,11 +156,12 @@ def _score_sums(rows: Exposure, scores: Array) -> Array:
 
     terms = 1 + 2 * len(scores)
     sums = np.zeros((terms + 3, terms))
-    for part in chunks(len(hazard), 2**13):
+    for part in chunks(len(hazard), 2**12):
         x = _terms(scores, [one[part] for one in cells])
-        sums[:-3] += (x * variance[part]) @ x.T
         sums[-3] += x @ (lost[part] - hazard[part])
         sums[-2] += x @ hazard[part]
+        x *= np.sqrt(variance[part])
+        sums[:-3] += x @ x.T
     # With no more clusters than terms, their spread says nothing: rows are taken as independent.
     if rows.clusters is not None and rows.clusters.size > terms:
         each = rows.clusters.sum((_terms(scores, cells) * (lost - hazard)).T)
@@ -170,8 +171,11 @@ def _score_sums(rows: Exposure, scores: Array) -> Array:
 
 def _terms(scores: Array, cells: list[Array]) -> Array:
     """x: 1, each model's normal score, and their squares."""
-    z = np.array(list(map(np.take, scores, cells)))
-    return np.concatenate([np.ones_like(z[:1]), z, z**2])
+    x = np.ones((1 + 2 * len(scores), len(cells[0])))
+    for model, (score, own) in enumerate(zip(scores, cells, strict=True), 1):
+        score.take(own, out=x[model], mode="clip")
+    np.square(x[1 : 1 + len(scores)], out=x[1 + len(scores) :])
+    return x
 
 
 def score_test(sums: Array) -> tuple[float, Array]:

@@ -13,7 +13,7 @@ def nelson_aalen(follow_up: FollowUp, horizon: float, groups: Partition, weights
     places, ends = follow_up.before(horizon, groups)
     order, censored = follow_up.order[places], follow_up.censored[places]
     starts = np.array([0, *ends[:-1]])
-    weight = None if is_unit(weights) else np.append(0, weights[order, 0].cumsum())
+    weight = None if is_unit(weights) else _sums_before(weights[:, 0].take(order))
 
     def left(numbers: Array) -> Array:
         """The weight that has left with the first so many in that order."""
@@ -35,10 +35,15 @@ def nelson_aalen(follow_up: FollowUp, horizon: float, groups: Partition, weights
     everyone, gone = groups.sum(weights)[:, 0] + left(starts), left(first)
     at_risk = everyone.repeat(closes - opens) - gone
     # Where only people of no weight are left, nobody is lost either.
-    jumps = (left(last + 1) - gone) / np.where(at_risk > 0, at_risk, 1)
-    hazard = np.zeros(len(first) + 1)
-    running(np.add, jumps, out=hazard[1:])
+    hazard = _sums_before((left(last + 1) - gone) / np.where(at_risk > 0, at_risk, 1))
 
     result, early = groups.expand(hazard[closes] - hazard[opens]), hazard.take(censored.cumsum())
     result[order] = early - hazard[opens].repeat(ends - starts) if groups.size > 1 else early
     return result
+
+
+def _sums_before(values: Array) -> Array:
+    """0, the first value, the first two, and so on to all of them."""
+    sums = np.zeros(len(values) + 1)
+    running(np.add, values, out=sums[1:])
+    return sums

@@ -13,6 +13,8 @@ from ..schema import Array
 from .dependence import FOLLOWED, Exposure, Strata, find_strata, grid_cells, over
 from .nelson_aalen import nelson_aalen
 
+_WORTH_POOLING = 3000  # people
+
 
 @dataclass(frozen=True)
 class RiskStrata:
@@ -30,9 +32,10 @@ class RiskStrata:
             return cls({}, {})
         cells = list(map(grid_cells, risks))
         exposure = exposures(sample, target, cells, hazards(sample, target))
-        pool = len(risks) == 1 and is_unit(sample.weights) and not sample.clusters
+        plain = len(risks) == 1 and is_unit(sample.weights) and not sample.clusters
         found: dict[int, Strata] = {}
         for group in groups:
+            pool = plain and sample.n[group] > _WORTH_POOLING
             found |= find_strata([group], over({group: exposure(group)}), pool)
         return cls(found, dict(enumerate(cells)))
 

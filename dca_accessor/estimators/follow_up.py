@@ -16,7 +16,7 @@ class FollowUp:
     time: Array
     #: The rows that end before the last horizon, by time; events come first at a tie.
     order: Array
-    #: In that order: whether each is censored, and a number that only exact ties share.
+    #: In that order: whether each is censored, and the rank of its time, which ties share.
     censored: Array
     rank: Array
 
@@ -45,32 +45,28 @@ def in_time_order(rows: Array, time: Array, censored: Array) -> tuple[Array, Arr
     Sorting values is far faster than argsort. So each row's number rides in its key, in place of
     the time's last bits, and a second sort mends the near ties that this upsets.
     """
-
-    def keys(rows: Array, dropped: int) -> Array:
-        # Non-negative floats sort as their bits do.
-        bits = time.take(rows).view(np.uint64)
-        bits >>= dropped
-        bits <<= 1
-        bits |= censored.take(rows)
-        return bits
-
     width = len(time).bit_length()
-    rough = keys(rows, width)
-    rough <<= width
-    rough |= rows.view(np.uint64)
-    rough.sort()
-    order = (rough & ((1 << width) - 1)).view(np.int64)
-    rough >>= width
-    lost = (rough.astype(np.uint8) & 1).view(bool)
-    rough >>= 1
+    # Non-negative floats sort as their bits do.
+    keys = time.take(rows).view(np.uint64)
+    keys >>= width
+    keys <<= 1
+    keys |= censored.take(rows)
+    keys <<= width
+    keys |= rows.view(np.uint64)
+    keys.sort()
+    order = (keys & ((1 << width) - 1)).view(np.int64)
+    keys >>= width
+    lost = (keys.astype(np.uint8) & 1).view(bool)
+    keys >>= 1
 
     new = np.ones(len(rows) + 1, bool)
-    np.not_equal(rough[1:], rough[:-1], out=new[1:-1])
+    np.not_equal(keys[1:], keys[:-1], out=new[1:-1])
     if not new.all():
         near = np.flatnonzero(~(new[1:] & new[:-1]))
-        if not ((exact := keys(order.take(near), 0))[1:] >= exact[:-1]).all():
+        if ((exact := time.take(order.take(near)))[1:] < exact[:-1]).any():
             mended = exact.argsort(kind="stable")
-            exact, mended = exact.take(mended), near.take(mended)
-            order[near], lost[near] = order.take(mended), lost.take(mended)
+            moved = np.flatnonzero(mended != np.arange(len(near)))
+            to, source = near[moved], near[mended[moved]]
+            order[to], lost[to], exact[moved] = order[source], lost[source], exact[mended[moved]]
         new[near[1:]] = exact[1:] != exact[:-1]
     return order, lost, new[:-1].cumsum(dtype=np.min_scalar_type(len(rows)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..schema import Array
 
 #: Rows handled at a time, so that temporaries stay in the processor's cache.
 CHUNK = 2**15
+_FEW = 8
+_ONES = np.broadcast_to(1.0, (2**40, 1))
 
 
 def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
@@ -19,7 +22,7 @@ def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
 
 def ones(n: int) -> Array:
     """Row weights that take no memory."""
-    return np.broadcast_to(1.0, (n, 1))
+    return _ONES[:n]
 
 
 def is_unit(weights: Array) -> bool:
@@ -56,14 +59,16 @@ class Partition:
         """``np.bincount(codes, weights, self.size)``, which is slower."""
         if self.size == 1:
             return len(codes) if weights is None else weights.sum()
-        if self.size > 2:
-            totals, values = np.zeros(self.size), 1.0 if weights is None else weights
-            np.add.at(totals, codes.astype(np.intp, copy=False), np.asarray(values, float))
-            return totals
-        # Adding to the same two places over and over is slowest of all.
-        if weights is None:
-            return len(codes) - (second := np.count_nonzero(codes)), second
-        return [np.einsum("i,i", weights, (codes == part).astype(float)) for part in (0, 1)]
+        # Adding to the same few places over and over is slowest of all.
+        if weights is None and self.size <= _FEW:
+            others = [np.count_nonzero(codes == part) for part in range(1, self.size)]
+            return len(codes) - sum(others), *others
+        if weights is not None and self.size <= _FEW // 2:
+            marks = ((codes == part).astype(float) for part in range(self.size))
+            return [np.einsum("i,i", weights, marked) for marked in marks]
+        totals, values = np.zeros(self.size), 1.0 if weights is None else weights
+        np.add.at(totals, codes.astype(np.intp, copy=False), np.asarray(values, float))
+        return totals
 
     def sum_of_squares(self, column: Array) -> Array:
         if self.size == 1:
@@ -74,7 +79,7 @@ class Partition:
         """The number of marked rows in each part."""
         if self.size == 1:
             return np.array([np.count_nonzero(mask)])
-        if self.size <= 8:
+        if self.size <= _FEW:
             parts = range(self.size)
             return np.array([np.count_nonzero(mask & (self.codes == part)) for part in parts])
         return np.bincount(self.codes.compress(mask), minlength=self.size)
@@ -109,8 +114,8 @@ class Partition:
     @cached_property
     def parts(self) -> list[Array]:
         """The rows of each part."""
-        ends = np.bincount(self.codes, minlength=self.size).cumsum()
-        return np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+        order, ends = self.codes.argsort(kind="stable"), self.sum()[:, 0].cumsum().astype(int)
+        return [order[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
     @cached_property
     def _matrix(self) -> Any:

@@ -22,6 +22,7 @@ _NEEDS = {
     "margins": "by",
     "imputation": "id",
 }
+_MEANINGS = {"id": ", the column that names the person"}
 _NOT_WITH_PREVALENCE = ("time", "weights", "cluster")
 
 
@@ -96,7 +97,7 @@ class Arguments:
             name for name, value in vars(self).items() if value is not None and value is not False
         }
         problems = [
-            f"{name} needs {other}. Give both, or neither."
+            f"{name} needs {other}{_MEANINGS.get(other, '')}. Give both, or neither."
             for name, others in _NEEDS.items()
             for other in others.split()
             if name in given and other not in given

@@ -61,7 +61,7 @@ def test_times_that_differ_in_their_last_bits_are_sorted_as_lexsort_does():
     time = 1 + rng.integers(200, size=5000) * np.finfo(float).eps
     censored, rows = rng.random(5000) < 0.5, np.arange(1, 5000)
     expected = rows[np.lexsort((censored[rows], time[rows]))]
-    rank = np.unique(np.c_[time, censored][expected], axis=0, return_inverse=True)[1].ravel() + 1
+    rank = np.unique(time[expected], return_inverse=True)[1] + 1
     np.testing.assert_array_equal(
         in_time_order(rows, time, censored), [expected, censored[expected], rank]
     )
