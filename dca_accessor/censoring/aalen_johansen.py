@@ -46,30 +46,39 @@ class VickersCells:
 
     def __call__(self, weights: Weights) -> Estimates:
         estimates = self._cells(weights)
-        for index, bins in enumerate(self._models):
+        outcomes, columns = self._incidence.outcomes, weights.base.shape[1]
+        # Each column's totals will lie in one piece, along which the product limit runs.
+        starts = outcomes.size * np.arange(columns)
+        for index, parts in enumerate(self._models):
+            bins = [
+                (
+                    np.add.outer(starts, outcomes.codes.take(rows)),
+                    weights.base.take(rows, 0).T.copy(),
+                )
+                for rows in parts
+            ]
             # At the k-th threshold, bins 0 … k are negative and the rest positive.
-            tn, fn = self._growing(bins[:-1], weights.base)
-            fp, tp = self._growing(bins[:0:-1], weights.base)[:, ::-1]
+            tn, fn = self._growing(bins[:-1], columns)
+            fp, tp = self._growing(bins[:0:-1], columns)[:, ::-1]
             for name, values in {"tp": tp, "fp": fp, "fn": fn, "tn": tn}.items():
                 estimates[name][index] = values
         return blanked(estimates, ~np.isnan(estimates["total"]))
 
-    def _growing(self, bins: list[Array], base: Array) -> Array:
-        """Classes × sets × groups × columns, for the first bin, the first two, and so on."""
-        outcomes, columns = self._incidence.outcomes, base.shape[1]
+    def _growing(self, bins: list[tuple[Array, Array]], columns: int) -> Array:
+        """Classes × sets × groups × columns, for the first bin, the first two, and so on.
+
+        A bin holds the places of its rows in the totals of the outcomes, and their weights.
+        """
         # An empty bin leaves the set as it was.
-        changes = [k == 0 or len(rows) > 0 for k, rows in enumerate(bins)]
-        bins = list(compress(bins, changes))
-        # Each column's totals lie in one piece, along which the product limit runs. Small sets are
-        # estimated several at a time, as further columns; the last holds the running totals.
-        starts, size = outcomes.size * np.arange(columns)[:, None], outcomes.size * columns
-        totals, parts = np.zeros((2**16 // size + 1, size)), []
+        changes = [k == 0 or places.size > 0 for k, (places, _) in enumerate(bins)]
+        bins, size = list(compress(bins, changes)), self._incidence.outcomes.size
+        # Small sets go several at a time, as further columns. The last holds the running totals.
+        totals, parts = np.zeros((2**16 // (columns * size) + 1, columns * size)), []
         for block in chunks(len(bins), len(totals)):
             sets = totals[-len(bins[block]) :]
-            for one, rows in zip(sets, bins[block], strict=True):
-                places = starts + outcomes.codes.take(rows)
-                np.add.at(totals[-1], places.ravel(), base.take(rows, axis=0).T.ravel())
+            for one, (places, weights) in zip(sets, bins[block], strict=True):
+                np.add.at(totals[-1], places.ravel(), weights.ravel())
                 one[:] = totals[-1]
-            parts.append(self._incidence.classes(sets.reshape(-1, outcomes.size).T))
+            parts.append(self._incidence.classes(sets.reshape(-1, size).T))
         classes = np.concatenate(parts, axis=-1).reshape(2, -1, len(bins), columns)
         return classes.swapaxes(1, 2)[:, np.cumsum(changes) - 1]
