@@ -27,13 +27,21 @@ def implausible(
 
     def doubts(risk: Array, squares: Array | None, rows: slice | Array, slack: float) -> set[str]:
         kept, risk = estimable[rows], risk[rows]
-        people = kept * (1.0 if sample.frequency is None else sample.frequency[rows])
-        backwards = runs_backwards(risk, squares, case[rows], people, slack)
-        found = {"backwards"} if backwards else set()
         shares = kept * sample.weights[rows, 0]
         mean = shares @ risk / max(shares.sum(), 1e-300)
         off = (is_far_off(mean * x, prevalence, events, known) for x in {slack, 1 / slack})
-        return found | ({"far_off"} if any(off) and not is_test(risk, squares) else set())
+        found = {"far_off"} if any(off) and not is_test(risk, squares) else set()
+
+        # Cases have lower risks than the rest, by more than chance and by a clear margin.
+        of_cases = shares * case[rows]
+        n, m = shares.sum(), of_cases.sum()
+        if 0 < m < n and (shortfall := (mean - of_cases @ risk / m) * n / (n - m)) > 1e-6:
+            second_moment = shares @ (risk.astype(float) ** 2 if squares is None else squares) / n
+            w2 = shares**2 if sample.squares is None else kept * sample.squares
+            chance = np.sqrt(w2 @ np.where(case[rows], m**-2, (n - m) ** -2))
+            if slack * shortfall > np.sqrt(abs(second_moment - mean**2)) * max(0.2, 3.5 * chance):
+                found.add("backwards")
+        return found
 
     spot = spot_check(case) if sample.frequency is None else slice(None)
     for model, risk in zip(sample.models, risks, strict=True):
@@ -41,22 +49,6 @@ def implausible(
         if isinstance(spot, slice) or doubts(risk, squares, spot, 2):
             kinds = doubts(risk, squares, slice(None), 1)
             yield from ((kind, repr(model.name)) for kind in sorted(kinds))
-
-
-def runs_backwards(
-    risks: Array, squares: Array | None, case: Array, people: Array, slack: float
-) -> bool:
-    """Whether cases have lower risks than the cohort, by more than chance and by a clear margin."""
-    n, m = people.sum(), people @ case
-    if not 0 < m < n:
-        return False
-    centred = risks - people @ risks / n
-    shortfall = -((people * case) @ centred) * n / (m * (n - m))
-    if shortfall <= 1e-6:
-        return False
-    within_rows = 0 if squares is None else np.maximum(squares - risks**2, 0)
-    spread = np.sqrt(people @ (centred**2 + within_rows) / n)
-    return bool(slack * shortfall > spread * max(0.2, 3.5 * np.sqrt(1 / m + 1 / (n - m))))
 
 
 def is_far_off(mean_risk: float, prevalence: float, events: float, known: float) -> bool:
