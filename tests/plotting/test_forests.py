@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from dca_accessor import InputError
+from tests.helpers import thin
 from tests.plotting.drawn import BIOPSY, biopsies, lines, rare, sites, with_sites, words_in
 
 
@@ -79,6 +80,7 @@ def test_subgroups_within_a_row_have_their_own_counts():
     assert words_in(ax)[1:5] == counts.tolist()
 
 
+@thin
 def test_the_summary_says_when_it_leaves_groups_out():
     frame = with_sites(4)
     frame.loc[frame.site == "S00", "cancer"] = 0
