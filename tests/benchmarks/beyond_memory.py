@@ -2,24 +2,27 @@
 
 import tempfile
 import time
+from collections import Counter
 
 import dask.dataframe as dd
-import numpy as np
 from distributed import Client, LocalCluster
 
 import dca_accessor.dask
-from tests.benchmarks.measuring import BINARY, cohort, header, row
+from tests.benchmarks.measuring import BINARY, cohort, header, in_days, row
 
 PARTS, ROWS = 100, 1_000_000
 TIMED = {"outcome": "status", "models": "risk_5", "time": "days", "horizons": 1826, "event": 1}
+DEPENDENT = {"outcome": "seen", "time": "stayed"}
+TWO = {"models": ["risk_5", "risk_3"], "by": "sex"}
 CALLS = {
     "binary": BINARY,
     "binary, 1000 replicates": BINARY | {"bootstrap": 1000},
     "time-to-event": TIMED,
     "time-to-event, `KaplanMeier()`": TIMED | {"censoring": dca_accessor.KaplanMeier()},
     "time-to-event, 1000 replicates": TIMED | {"bootstrap": 1000},
-    "time-to-event, `KaplanMeier()`, 2 models, by sex": TIMED
-    | {"models": ["risk_5", "risk_3"], "by": "sex", "censoring": dca_accessor.KaplanMeier()},
+    "time-to-event, 2 models, by sex": TIMED | TWO,
+    "dropout rising with risk": TIMED | DEPENDENT,
+    "dropout rising with risk, 2 models, by sex": TIMED | DEPENDENT | TWO,
 }
 
 
@@ -31,12 +34,14 @@ def peak_mebibytes():
 def run():
     limits = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GiB"}
     with tempfile.TemporaryDirectory() as folder:
-        events = 0
+        events = Counter()
         for part in range(PARTS):
-            frame = cohort(ROWS, competing=0.04, rng=part)
-            frame["days"] = np.ceil(frame.years * 365.25).astype("int32")
-            events += ((frame.status == 1) & (frame.days <= 1826)).sum()
-            columns = ["case", "status", "days", "risk_5", "risk_3", "sex", "age"]
+            frame, other = (cohort(ROWS, 0.04, dependence, rng=part) for dependence in (0, 0.6))
+            assert frame.risk_5.equals(other.risk_5)
+            frame = frame.assign(days=in_days(frame), stayed=in_days(other), seen=other.status)
+            for status, days in (("status", "days"), ("seen", "stayed")):
+                events[days] += ((frame[status] == 1) & (frame[days] <= 1826)).sum()
+            columns = ["case", "status", "days", "seen", "stayed", "risk_5", "risk_3", "sex", "age"]
             frame[columns].to_parquet(f"{folder}/{part}.parquet")
 
         header(f"{PARTS * ROWS:,} rows", "time", "largest worker's peak memory")
@@ -50,5 +55,5 @@ def run():
                 elapsed = time.perf_counter() - start
                 peak = max(client.run(peak_mebibytes).values())
             assert ds.n.sum() == PARTS * ROWS
-            assert "time" not in call or ds.n_events.sum() == events
+            assert "time" not in call or ds.n_events.sum() == events[call["time"]]
             row(name, f"{elapsed:.1f} s", f"{peak:.0f} MiB")

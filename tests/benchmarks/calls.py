@@ -22,7 +22,18 @@ from dca_accessor import (
     datasets,
     plotting,
 )
-from tests.benchmarks.measuring import BINARY, TIMED, cohort, header, ms, ours, row, seconds, visits
+from tests.benchmarks.measuring import (
+    BINARY,
+    TIMED,
+    cohort,
+    header,
+    in_days,
+    ms,
+    ours,
+    row,
+    seconds,
+    visits,
+)
 from tests.benchmarks.peers import saved
 
 CALL = TIMED | {"event": 1}
@@ -35,6 +46,7 @@ def frame_calls(n):
     frame = cohort(n, competing=0.04).assign(
         words=lambda f: f.status.map({0: "censored", 1: "relapse", 2: "death"}),
         w=lambda f: 1 + f.index % 3,
+        days=in_days,
         g=0.8,
         cost=0.01,
         date=lambda f: pd.Timestamp("2020") + pd.to_timedelta(f.index % 730, "D"),
@@ -57,6 +69,7 @@ def frame_calls(n):
     rows = visits(n // 10, 10)
     stacked = rows.dca.landmark(range(10), **VISITS)
     return {
+        "follow-up in whole days": ours(frame, CALL, time="days", horizons=1826),
         "10 models": ours(frame, CALL, models={str(k): frame.risk_5 ** (1 + k) for k in range(10)}),
         "3 horizons × 3 definitions": ours(
             frame,

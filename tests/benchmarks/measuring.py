@@ -17,6 +17,10 @@ def cohort(n, competing=0.0, dependence=0.0, rng=1):
     return frame.assign(case=case.astype(int))
 
 
+def in_days(frame):
+    return np.ceil(frame.years * 365.25).astype("int32")
+
+
 def ours(frame, call, **options):
     return lambda: frame.dca.net_benefit(**call | options)
 
