@@ -7,6 +7,8 @@ import numpy as np
 
 from ..schema import Array
 
+_SHORT = 2048  # rows; below this, pairing costs more than it saves
+
 
 def running(ufunc: np.ufunc, values: Array, out: Array | None = None) -> Array:
     """``ufunc.accumulate(values, out=out)`` down the rows, up to three times faster.
@@ -16,11 +18,11 @@ def running(ufunc: np.ufunc, values: Array, out: Array | None = None) -> Array:
     ``out`` must not overlap ``values``.
     """
     width = math.prod(values.shape[1:])
-    if len(values) <= 512 and width < 256:
+    if len(values) <= _SHORT and width < 256:
         return ufunc.accumulate(values, out=out)
     out = np.empty_like(values) if out is None else out
     out[:1] = values[:1]
-    if len(values) <= 512:
+    if len(values) <= _SHORT:
         for row in range(1, len(values)):
             ufunc(out[row - 1], values[row], out=out[row])
         return out

@@ -5,7 +5,7 @@ from dca_accessor.estimators.running import running
 
 
 @pytest.mark.parametrize("ufunc", [np.add, np.multiply])
-@pytest.mark.parametrize("shape", [(0,), (1, 2), (9, 300), (513,), (1026, 3), (2051, 20)])
+@pytest.mark.parametrize("shape", [(0,), (1, 2), (9, 300), (2049,), (4098, 3), (8195, 20)])
 def test_running_equals_accumulate(ufunc, shape):
     values = np.random.default_rng(0).uniform(0.9, 1.1, shape)
     np.testing.assert_allclose(running(ufunc, values), ufunc.accumulate(values), rtol=1e-12)
