@@ -11,7 +11,7 @@ from ..inputs.models import Given, Model, is_test, named_harms
 from ..inputs.outcomes import name_of, read_codes
 from ..inputs.sample import Sample
 from ..inputs.targets import Target
-from ..results.record import Origin, Record, Source
+from ..results.record import Origin, Record, Source, model_marks
 from ..schema import Array, spelled
 
 
@@ -57,6 +57,7 @@ def record(sample: Sample, a: Arguments, results: Results, coords: dict[str, Arr
         bootstrap=int(a.bootstrap),
         seed=str(a.rng) if isinstance(a.rng, int | np.integer) else None,
         fingerprint=_fingerprint(results, "prevalence" if "threshold" in coords else "brier"),
+        marks=model_marks([model.name for model in sample.models], results.estimates),
     )
 
 
