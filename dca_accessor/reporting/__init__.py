@@ -9,10 +9,12 @@ from pathlib import Path
 import xarray as xr
 
 from ..messages import InputError
+from ..summaries.limits import warns_once
 from .document import Document
 from .results import matching_scores, prepared
 
 
+@warns_once
 def report(ds: xr.Dataset, path: str | os.PathLike[str], scores: xr.Dataset | None = None) -> None:
     """Write the cohort, the figures, the tables, a plain reading and the methods to one file.
 

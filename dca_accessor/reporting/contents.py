@@ -15,9 +15,19 @@ from ..results.record import Record
 from ..schema import MARGIN
 from ..summaries.check.fingerprint import origins
 from ..summaries.dimensions import has_replicates, labels, user_models
-from ..summaries.methods_section import described
+from ..summaries.methods_section import described, software
 from ..summaries.tables import table
-from ..summaries.wording import decimals_for, fixed, joined, label, nouns, percent, place, strategy
+from ..summaries.wording import (
+    capitalized,
+    decimals_for,
+    fixed,
+    joined,
+    label,
+    nouns,
+    percent,
+    place,
+    strategy,
+)
 from .document import Block, Document, Explorer, Figure, Paragraph, References, Section, Table, View
 from .explorer import PER, explore
 from .figures import Image, images
@@ -76,7 +86,7 @@ def _by_row(ds: xr.Dataset, title: str, columns: dict[str, Any], *inner: str) ->
     )
     common = {dim: x[0] for dim, x in levels.items() if len(x) == 1 and dim not in inner}
     texts = {dim: [label(ds, dim, x) for x in levels[dim]] for dim in levels if dim not in common}
-    texts = texts or {"subgroup": [MARGIN]}
+    texts = texts or {"Group": [MARGIN]}
     index = pd.MultiIndex.from_product(list(texts.values()), names=list(map(title_of, texts)))
     frame = pd.DataFrame(columns, index if len(texts) > 1 else index.get_level_values(0))
     return _titled(title, ds, common), frame
@@ -85,7 +95,7 @@ def _by_row(ds: xr.Dataset, title: str, columns: dict[str, Any], *inner: str) ->
 def _cohort(ds: xr.Dataset, tables: Iterator[str]) -> Iterator[Block]:
     words = nouns(ds)
     headers = {
-        "n": words.unit[:1].upper() + words.unit[1:],
+        "n": capitalized(words.unit),
         "n_events": f"With {words.the_event}",
         "n_competing": "With a competing event",
         "n_censored": "Follow-up ended early",
@@ -136,7 +146,8 @@ def _tables(
     shown = groups(ds)[opening]
 
     def by_table(title: str, result: xr.Dataset, thresholds: Callable[..., Any]) -> Iterator[Table]:
-        for where in groups(result):
+        # Everyone together comes before the subgroups.
+        for where in sorted(groups(result), key=lambda at: -[*at.values()].count(MARGIN)):
             frame = table(result.sel(where), thresholds(result, where)).droplevel(list(where))
             frame.index.names = list(map(title_of, frame.index.names))
             folded = any(shown.get(dim, x) != x for dim, x in where.items())
@@ -198,4 +209,5 @@ def _methods(results: list[xr.Dataset]) -> Iterator[Block]:
         said.update(rest)
         references.update(cited)
     if references:
+        yield Paragraph(software(results[0]))
         yield References(sorted(references))

@@ -11,8 +11,8 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 from matplotlib.figure import Figure as Canvas
 
-from ..summaries.docx_table import add_table, new_document
-from ..summaries.text_frame import printable
+from ..summaries.tables.layout import printable
+from ..summaries.tables.word import add_table, new_document
 from .document import Block, Document, Explorer, Figure, Paragraph, References, Table
 
 #: The room for a figure and its caption on an A4 page, in inches.
@@ -79,6 +79,8 @@ def _write(file: Any, opening: str, text: str, style: str | None = None) -> Any:
 
 
 def _add_picture(file: Any, png: bytes, inches: float, description: str) -> None:
+    if (lead_in := file.paragraphs[-1]).style.name == "Normal":
+        lead_in.paragraph_format.keep_with_next = True
     picture = file.add_picture(BytesIO(png), width=Inches(min(inches, _WIDTH)))
     shrink = min(1, Inches(_HEIGHT) / picture.height)
     picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)

@@ -145,8 +145,15 @@ def _within(grid: Array, span: slice) -> Array:
     )
 
 
-def require_measure(ds: xr.Dataset, argument: str, measure: str) -> None:
-    require_choice(argument, measure, [name for name in (*PER_MODEL, "prevalence") if name in ds])
+def require_measure(ds: xr.Dataset, measure: str) -> None:
+    if measure == "net_benefit" and "auc" in ds:
+        raise InputError("Scores have no net benefit. Name a measure, as in measure='auc'.")
+    if measure not in tuple(PER_MODEL) and measure in labels(ds, "model"):
+        raise InputError(
+            f"measure={measure!r} is a model. Every model is summarized at once: name only the one "
+            "to compare with, as reference=, and select from the result."
+        )
+    require_choice("measure", measure, [name for name in (*PER_MODEL, "prevalence") if name in ds])
 
 
 def has_replicates(ds: xr.Dataset) -> bool:

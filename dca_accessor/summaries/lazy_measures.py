@@ -109,15 +109,17 @@ def _or_else(stored: Array | None, derived: Array) -> Array:
     return derived if stored is None else np.where(np.isnan(stored), derived, stored)
 
 
-def lazy_values(ds: xr.Dataset, measure: str, replicates: bool, model: Any = None) -> Lazy:
-    """A measure's estimates or replicates, for every model or for one.
-
-    Treat all and Treat none follow from the prevalence, so they are there even if selected away.
-    """
+def lazy_values(
+    ds: xr.Dataset, measure: str, replicates: bool, label: Any = None, along: str = "model"
+) -> Lazy:
+    """A measure's estimates or replicates, everywhere or at one label."""
     every = replicates_of(ds, measure) if replicates else Lazy.of(ds.variables[measure])
-    if model is None:
-        return every
-    absent = model in DEFAULT_STRATEGIES and model not in labels(ds, "model")
-    if absent and Record.of(ds).kind == "curves":
-        return default_strategy(ds, xr.Variable((), model == TREAT_ALL), measure, replicates)
-    return every.at("model", place_of(ds, "model", model))
+    if is_absent_default(ds, along, label):
+        return default_strategy(ds, xr.Variable((), label == TREAT_ALL), measure, replicates)
+    return every if label is None else every.at(along, place_of(ds, along, label))
+
+
+def is_absent_default(ds: xr.Dataset, along: str, label: Any) -> bool:
+    """Treat all and Treat none follow from the prevalence, so they are there if selected away."""
+    default = along == "model" and label in DEFAULT_STRATEGIES
+    return default and label not in labels(ds, "model") and Record.of(ds).kind == "curves"

@@ -1,14 +1,22 @@
-"""Percentile limits from replicates, and the rules for when there are none."""
+"""Percentile limits from replicates, and the rules for when data are too few."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
 from statistics import NormalDist
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import xarray as xr
 
-from ..messages import InputError, counted, warn
+from ..messages import InputError, listing, warn
 from ..results.record import Record
 from ..schema import Array
+from .dimensions import combinations
+from .wording import nouns, people, place, rounded
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 #: The share of an estimate's replicates that must exist, less floating-point dust.
 ENOUGH = 0.95 - 1e-9
@@ -20,6 +28,12 @@ ONE_CLUSTER = (
     "the group is a single cluster, so resampling clusters says nothing of its uncertainty. Leave "
     "out cluster= where it is the column in by=, or use larger groups."
 )
+_TOO_FEW = (
+    "over 5% of the replicates of some estimates do not exist, so those have no interval. Too few "
+    "people are in the group, or are followed to the horizon: try {} or an earlier horizon."
+)
+#: For each cause of a missing interval, the groups that the current call has found.
+_FOUND: ContextVar[dict[str, dict[str, None]]] = ContextVar("found")
 
 
 def require_level(level: Any) -> None:
@@ -33,6 +47,31 @@ def non_events(ds: xr.Dataset) -> xr.DataArray:
 
 def is_sparse(ds: xr.Dataset) -> xr.DataArray:
     return (ds["n_events"] < FEW_EVENTS) | (non_events(ds) < FEW_EVENTS)
+
+
+def cautions(ds: xr.Dataset) -> xr.DataArray:
+    """What each group has too few of, as in 'only 3 events', or nothing."""
+    words = nouns(ds)
+
+    def few(count: float, one: str, several: str) -> str:
+        noun = one if count == 1 else several
+        return f"only {rounded(count)} {noun}" if count else f"no {noun}"
+
+    def caution(risk: float, events: int, others: int, followed: int, uncensored: float) -> str:
+        found = []
+        if others < min(events, FEW_EVENTS):
+            found.append(few(others, "non-event", "non-events"))
+        elif events < FEW_EVENTS:
+            found.append(few(events, words.one_event, words.events))
+        left = f"{few(followed, people(1, words.unit), words.unit)} followed to the horizon"
+        if np.isnan(risk) and uncensored < 1 and not followed:
+            return left  # which is why there is no estimate
+        return " and ".join(found + [left] * bool(followed < FEW_EVENTS and uncensored < 0.5))
+
+    parts: list[Any] = [ds["prevalence"], ds["n_events"], non_events(ds)]
+    parts += [ds["n_at_risk"], ds["min_uncensored"]] if "min_uncensored" in ds else [0, 1]
+    with np.errstate(invalid="ignore"):
+        return xr.apply_ufunc(np.vectorize(caution, [object]), *parts).reset_coords(drop=True)
 
 
 def clusters(ds: xr.Dataset) -> xr.Variable:
@@ -89,20 +128,40 @@ def unvarying(ds: xr.Dataset, measure: str) -> xr.Variable:
     return xr.Variable(estimate.dims, at_bound)
 
 
+def warns_once(function: Callable[P, R]) -> Callable[P, R]:
+    """However many intervals the function asks for, one warning tells of those that are missing."""
+
+    @wraps(function)
+    def gathering(*args: P.args, **kwargs: P.kwargs) -> R:
+        token = _FOUND.set(found := _FOUND.get({}))
+        try:
+            result = function(*args, **kwargs)
+        finally:
+            _FOUND.reset(token)
+        if token.old_value is token.MISSING:
+            warn([f"For {listing(where, separator='; ')}, {why}" for why, where in found.items()])
+        return result
+
+    return gathering
+
+
+@warns_once
 def reliable(
-    exists: xr.Variable, share: xr.Variable, k: xr.Variable, flat: Any = np.False_
+    ds: xr.Dataset, exists: xr.Variable, share: xr.Variable, k: xr.Variable
 ) -> xr.Variable:
     """Where an estimate exists and its replicates can give an interval. Warns of the others."""
     several = exists & ~(k < 2)
     enough = several & (share >= ENOUGH)
-    remedy = "fewer bins (bins=)" if "bin" in exists.dims else "larger groups"
-    causes = {
-        ONE_CLUSTER: exists & ~several,
-        "over 5% of the replicates do not exist, so the result is NaN there. Too few people are in "
-        f"the group, or are followed to the horizon: try {remedy} or an earlier horizon.": (
-            several & ~enough
-        ),
-    }
-    counts = {cause: int(where.values.sum()) for cause, where in causes.items()}
-    warn([f"For {counted(n, 'estimate')}, {cause}" for cause, n in counts.items() if n])
-    return enough & ~flat
+    too_few = _TOO_FEW.format("fewer bins (bins=)" if "bin" in exists.dims else "larger groups")
+    for why, where in {ONE_CLUSTER: exists & ~several, too_few: several & ~enough}.items():
+        if where.values.any():
+            _FOUND.get().setdefault(why, {}).update(dict.fromkeys(_groups(ds, where)))
+    return enough
+
+
+def _groups(ds: xr.Dataset, where: xr.Variable) -> list[str]:
+    """The names of the groups in which something is true."""
+    n = ds["n"]
+    hit = where.any([dim for dim in where.dims if dim not in n.dims]).set_dims(n.sizes).values.flat
+    named = (place(ds, at) for at, is_hit in zip(combinations(n), hit, strict=True) if is_hit)
+    return [name or "these data" for name in named]

@@ -23,7 +23,7 @@ from .blocks import Lazy, blockwise
 from .check import checked
 from .check.fingerprint import made_by_the_call
 from .dimensions import has_replicates, labels, place_of, require_measure
-from .lazy_measures import default_strategy, lazy_values, replicates_of
+from .lazy_measures import default_strategy, is_absent_default, lazy_values, replicates_of
 from .limits import clusters, percentiles, reliable, require_level, tail, unvarying
 from .wording import in_sentence
 
@@ -58,11 +58,12 @@ def interval(ds: xr.Dataset, measure: str = "net_benefit", level: float = 0.95) 
     dtype: float64
     """
     ds = checked(ds)
-    require_measure(ds, "measure", measure)
+    require_measure(ds, measure)
     require_level(level)
     estimate, k = ds.variables[measure], clusters(ds)
     *ends, share = blockwise(percentiles, replicates_of(ds, measure), Lazy.of(tail(k, level)))
-    limits = _limits(estimate, ends, reliable(estimate.notnull(), share, k, unvarying(ds, measure)))
+    sound = reliable(ds, estimate.notnull(), share, k) & ~unvarying(ds, measure)
+    limits = _limits(estimate, ends, sound)
     return as_summary(ds, {"estimate": estimate, **limits}, LONG_NAMES[measure], level=level)
 
 
@@ -106,7 +107,7 @@ def compare(
     True
     """
     ds = checked(ds)
-    require_measure(ds, "measure", measure)
+    require_measure(ds, measure)
     require_level(level)
     _require_comparable(ds, reference, measure, along)
     k: Any = clusters(ds)
@@ -116,16 +117,13 @@ def compare(
         all_is_better = gap(treat_all(ds.variables["prevalence"], ds.variables["threshold"]), 0) > 0
         reference = all_is_better.copy(data=np.where(all_is_better, TREAT_ALL, TREAT_NONE))
         other = partial(default_strategy, ds, all_is_better, measure)
-    elif along == "model":
-        other = partial(lazy_values, ds, measure, model=reference)
     else:
-        place = place_of(ds, along, reference)
-        reference = labels(ds, along)[place]
-        k = np.minimum(k, k.isel({along: place}, missing_dims="ignore"))
-        flat = flat | flat.isel({along: place}, missing_dims="ignore")
-
-        def other(replicates: bool) -> Lazy:
-            return lazy_values(ds, measure, replicates).at(along, place)
+        other = partial(lazy_values, ds, measure, label=reference, along=along)
+        if not is_absent_default(ds, along, reference):
+            place = place_of(ds, along, reference)
+            reference = labels(ds, along)[place]
+            k = np.minimum(k, k.isel({along: place}, missing_dims="ignore"))
+            flat = flat | flat.isel({along: place}, missing_dims="ignore")
 
     own = Lazy.of(ds.variables[measure])
     [difference] = blockwise(lambda a, b: [gap(a, b)], own, other(False), over=())
@@ -137,7 +135,7 @@ def compare(
             other(True),
             Lazy.of(tail(k, level)),
         )
-        sound = reliable(difference.notnull(), share, k, flat)
+        sound = reliable(ds, difference.notnull(), share, k) & ~flat
         variables |= _limits(difference, ends, sound) | {"probability_better": better.where(sound)}
     result = as_summary(ds, variables, f"Difference in {in_sentence(measure)}", level=level)
     return result.assign_coords(reference=reference)
@@ -210,7 +208,7 @@ def evpi(ds: xr.Dataset) -> xr.DataArray:
         Lazy.of(ds.variables["net_benefit"]),
         over=("model", "replicate"),
     )
-    value = value.where(reliable(exists, share, clusters(ds)))
+    value = value.where(reliable(ds, exists, share, clusters(ds)))
     result = _labelled(ds, value, without=("model", "harm")).rename("evpi")
     return result.assign_attrs(long_name="Expected value of perfect information")
 

@@ -10,7 +10,8 @@ from ..messages import InputError
 from ..schema import TREAT_ALL, TREAT_NONE, Array
 from .check import checked
 from .dimensions import has_replicates, user_models, with_all_dims, with_dims
-from .text_frame import TextFrame
+from .limits import warns_once
+from .tables.text_frame import TextFrame
 from .uncertainty import compare
 
 _NARROW = 0.1
@@ -88,6 +89,7 @@ def _runs(mask: Array) -> tuple[list[Array], Array, Array]:
     return places, first, past
 
 
+@warns_once
 def _lead(whole: xr.Dataset, level: float | None) -> tuple[xr.DataArray, ...]:
     """The gain over the better default, or its lower limit; its noise; and one person's worth."""
     if level is not None and not has_replicates(whole):

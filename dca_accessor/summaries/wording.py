@@ -38,6 +38,9 @@ class Nouns(NamedTuple):
     def events(self) -> str:
         return f"{self.one_event}s"
 
+    def events_after(self, count: str) -> str:
+        return self.one_event if count == "1" else self.events
+
 
 def nouns(ds: xr.Dataset) -> Nouns:
     named = {name: str(ds.attrs[name]) for name in Nouns._fields if name in ds.attrs}
@@ -113,6 +116,10 @@ def joined(items: Sequence[Any], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def in_sentence(measure: str) -> str:
     name = LONG_NAMES[measure]
     return name if measure in ("auc", "brier") else name[0].lower() + name[1:]
@@ -158,15 +165,23 @@ def place(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
             named.append(text)
         elif dim in _SETTINGS:
             settings.append(f"{dim} {text}")
+        elif text == MARGIN and _ends_in_margin(ds, dim):
+            subgroups.append(f"all {dim} groups")
         else:
-            subgroups.append(f"all {dim} groups" if text == MARGIN else f"{dim} = {text}")
+            subgroups.append(f"{dim} = {text}")
     return ", ".join(named + subgroups + settings)
+
+
+def _ends_in_margin(ds: xr.Dataset, dim: Hashable) -> bool:
+    """A group of the user's may have the margin's name. The margin itself comes last."""
+    record = _record(ds)
+    return not record or record.labels.get(str(dim), [MARGIN])[-1] == MARGIN
 
 
 def heading(ds: xr.Dataset, where: Mapping[Hashable, Any]) -> str:
     """The same with a capital letter, unless it begins with the user's own words."""
     text = place(ds, where)
-    return text[:1].upper() + text[1:] if where.keys() <= set(_SETTINGS) else text
+    return capitalized(text) if where.keys() <= set(_SETTINGS) else text
 
 
 def require_per(per: Any) -> None:

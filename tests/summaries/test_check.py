@@ -359,6 +359,13 @@ def test_a_summary_is_told_from_a_result(curves):
             summary.dca.table()
 
 
+def test_a_missing_or_misplaced_measure_is_explained(people, curves):
+    with pytest.raises(InputError, match="measure='auc'"):
+        people.dca.performance(**CALL, rng=0).dca.pool("sex")
+    with pytest.raises(InputError, match="measure='test' is a model"):
+        curves.dca.compare("calibrated", "test")
+
+
 def test_a_dimension_as_reference_points_to_along(curves):
     with pytest.raises(InputError, match=r"compare\('F', along='sex'\)"):
         curves.dca.compare("sex")

@@ -1,5 +1,8 @@
 import csv
 import io
+import re
+import shutil
+import subprocess
 import sys
 
 import docx
@@ -112,8 +115,31 @@ def test_word_without_its_extra_says_what_to_install(curves, tmp_path, monkeypat
 def test_in_a_wide_latex_table_subgroups_are_subheadings_over_their_own_rows():
     sites = pd.concat([TEST.assign(site="North"), TEST.assign(site="South", test=1 - TEST.test)])
     ds = sites.dca.net_benefit("ill", "test", by="site", thresholds=0.2, bootstrap=20, rng=0)
-    header, north, south = ds.dca.table().to_latex().split(r"\rlap{\textbf{site: ")
-    assert "\nthreshold & model &" in header
+    text = ds.dca.table().to_latex()
+    header, north, south = text.split(r"\strut threshold: 20\%; site: ")
+    assert r"\strut Model\strut" in header
     assert north.startswith("North")
     assert r"75.0\\(" in north
     assert r"25.0\\(" in south
+    shares = [float(share) for share in re.findall(r"([\d.]+)\\linewidth", header.split("mid")[0])]
+    # article's text is 345 points wide. An indent takes 15, and each gap 5.
+    assert len(shares) == 5
+    assert 345 * sum(shares) + 15 + 4 * 5 <= 345
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_sets_the_default_tables_within_the_text_of_an_article(opening, gbsg, tmp_path):
+    call = {"outcome": "status", "models": ["clinical_5", "pgr_5"], "time": "years", "horizons": 5}
+    curves = gbsg.dca.net_benefit(**call, bootstrap=20, rng=0)
+    tables = [
+        opening.sel(horizon=120, sex="F").dca.table(),
+        curves.dca.table(),
+        curves.dca.table(reference="pgr_5"),
+        curves.drop_dims("replicate").dca.table(),
+        gbsg.dca.performance(**call, bootstrap=20, rng=0).dca.table(),
+    ]
+    body = "\n\n".join(table.to_latex() for table in tables)
+    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}"
+    (tmp_path / "paper.tex").write_text(source + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    assert r"Overfull \hbox" not in subprocess.check_output(command, cwd=tmp_path, text=True)

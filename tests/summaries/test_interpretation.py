@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from tests.helpers import thin
 from tests.summaries.cohorts_for_text import RARE, TEST, counted
 
 
@@ -18,7 +19,7 @@ def missing(text, *phrases):
         (0.05, {}, ["treating everyone, the net loss is equivalent to 18 fewer events found"]),
         (0.25, {"per": 100}, ["treating no one", "8 more events found per 100 people"]),
         (0.42, {"per": 100}, ["0.5 more events"]),
-        (0.75, {}, ["33 unnecessary interventions to find 100 events", "450 fewer events"]),
+        (0.75, {}, ["33 unnecessary interventions to find 100 events", "150 more unnecessary"]),
     ],
 )
 def test_interpret(threshold, options, phrases):
@@ -41,6 +42,34 @@ def test_a_model_that_flags_nobody_causes_no_intervention():
     text = TEST.assign(test=0.0).dca.net_benefit("ill", "test").dca.interpret("test", 0.1)
     assert missing(text, "misses 200 with the event", "111 fewer events") == []
     assert "more unnecessary" not in text
+
+
+def test_no_gain_or_loss_is_counted_in_more_events_than_there_are():
+    """At 90%, the 200 events are worth 200/9 of the 800 unnecessary interventions."""
+    ds = TEST.assign(test=0.0).dca.net_benefit("ill", "test", harm=0.01)
+    assert "gain is equivalent to 777 fewer unnecessary" in ds.dca.interpret(
+        "test", 0.9, "Treat all"
+    )
+    assert "loss is equivalent to 778 more unnecessary" in ds.dca.interpret("Treat all", 0.9)
+    assert "loss is equivalent to 10 fewer events" in ds.dca.interpret("test", 0.9)
+
+
+def test_a_group_that_is_called_all_is_not_the_margin():
+    frame = TEST.assign(kind=["All", "CML"] * 50)
+    text = frame.dca.net_benefit("ill", "test", by="kind").dca.interpret("test", 0.2)
+    assert text.startswith("For kind = All: ")
+
+
+@thin
+def test_too_little_follow_up_is_named_in_the_table_and_the_text():
+    """Of 40 in each group, 12 have the event. Three, or none, are followed past the horizon."""
+    years = np.r_[np.linspace(0.1, 0.9, 37), 2, 2, 2]
+    frame = pd.DataFrame({"years": years, "ill": np.arange(40) < 12, "test": [0.1, 0.5] * 20})
+    frame = pd.concat([frame.assign(g="few"), frame.assign(g="none", years=years.clip(max=0.95))])
+    ds = frame.dca.net_benefit("ill", "test", time="years", horizons=1, by="g").sel(model="test")
+    few = "nly 3 non-events and only 3 people followed to the horizon"
+    assert ds.dca.table(0.2)["Note"].tolist() == [f"O{few}", "No people followed to the horizon"]
+    assert f"The data hold o{few}, so" in ds.dca.interpret("test", 0.2)
 
 
 def test_clustered_rows_are_not_called_people():
@@ -69,7 +98,8 @@ def test_another_model_as_reference_gives_the_test_trade_off():
     [
         (0.25, 1000, "{lower} more to {upper} more"),
         (0.42, 1000, "{lower} fewer to {upper} more"),
-        (0.8, 1000, "{upper} fewer to {lower} fewer"),
+        (0.8, 250, "{upper} more to {lower} more"),
+        (0.01, 1000, "{upper} fewer to {lower} fewer"),
         (0.1, 9000, "{upper} fewer to {lower} more"),
     ],
 )

@@ -214,6 +214,32 @@ def test_methods_describe_imputations_and_few_clusters():
     )
 
 
+def test_methods_do_not_say_of_every_imputation_what_held_in_one():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.05, 0.6, 1500)
+    event, dropout = rng.exponential(-1 / np.log(1 - risk)), rng.exponential(0.15 / risk**2)
+    cohort = pd.DataFrame({"years": np.minimum(event, dropout), "status": event < dropout})
+    frames = [cohort.assign(imp=1, risk=risk), cohort.assign(imp=2, risk=rng.permutation(risk))]
+    stacked = pd.concat(frames).reset_index(names="id")
+    ds = stacked.dca.net_benefit(
+        "status", "risk", time="years", horizons=1, imputation="imp", id="id"
+    )
+    assert not missing(ds.dca.methods(), "In each imputed copy, we tested", "copies where it did,")
+
+
+def test_methods_say_how_clusters_were_folded_and_where_they_give_no_interval(biopsy):
+    frame, models = biopsy.assign(ward=biopsy.index % 6), {"M": Fit("age", cv=3, repeats=1)}
+    ds = frame.dca.net_benefit(
+        "cancer", models, cluster="ward", by="ward", margins=True, bootstrap=4, rng=0
+    )
+    phrases = "kept each “ward” in one fold", "clusters, 6 (", "single cluster has no interval"
+    assert not missing(ds.dca.methods(), *phrases)
+
+
+def test_methods_describe_no_calibration_regression_of_a_yes_no_test():
+    assert "regression" not in TEST.dca.performance("ill", "test").dca.methods()
+
+
 def test_methods_spell_codes_as_the_data_do():
     cohort = TEST.assign(ill=TEST.ill.map({1: "Dead of MI", 0: "Alive"}))
     assert (

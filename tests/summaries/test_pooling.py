@@ -5,7 +5,7 @@ import xarray as xr
 from scipy import optimize, special, stats
 
 from dca_accessor import EstimationWarning, InputError, datasets
-from dca_accessor.summaries.random_effects import random_effects
+from dca_accessor.summaries.pooling.random_effects import random_effects
 from tests.helpers import DATA, thin
 from tests.plotting.drawn import with_a_tiny_group
 
@@ -94,6 +94,38 @@ def test_scores_are_pooled_on_their_own_scale(sites, measure, forth, back):
     errors = forth(ds[f"{measure}_replicates"]).std("replicate", ddof=1)
     expected = back(literal(forth(ds[measure]), errors))
     np.testing.assert_allclose(limits(ds.dca.pool("site", measure)), expected, atol=1e-6)
+
+
+@thin
+def test_a_group_whose_replicates_reach_an_auc_of_1_stays_and_those_without_an_error_are_named():
+    """One case in ten is missed, so a third of the resamples rank everyone rightly."""
+    ill = np.arange(40) < 10
+    near = pd.DataFrame({"cancer": ill, "calibrated": np.r_[0.05, [0.9] * 9, [0.1] * 30]})
+    parts = {
+        "a": datasets.simulate_biopsy(300),
+        "b": datasets.simulate_biopsy(500),
+        "near": near,
+        "no events": near[10:],
+        "perfect": near[1:],
+    }
+    frame = pd.concat([part.assign(site=name) for name, part in parts.items()], ignore_index=True)
+    ds = frame.dca.performance(**CALL | {"models": "calibrated"}, rng=0).squeeze()
+    with pytest.warns(EstimationWarning, match="left out site no events, perfect where"):
+        pooled = ds.dca.pool("site", "auc")
+    auc, replicates = ds.auc.values[:3], ds.auc_replicates.values[:3]
+    errors = [*special.logit(replicates[:2]).std(axis=1, ddof=1), replicates[2].std(ddof=1) / 0.09]
+    assert auc[2] == pytest.approx(0.9)
+    expected = special.expit(literal(special.logit(auc), errors))
+    np.testing.assert_allclose(limits(pooled), expected, atol=1e-6)
+
+
+def test_a_centre_that_is_called_all_is_pooled(sites):
+    plain, called = (
+        frame.dca.net_benefit(**CALL, thresholds=0.3, rng=0).dca.pool("site")
+        for frame in (sites, sites.replace({"site": {"a": "All"}}))
+    )
+    assert (called.n_pooled == 6).all()
+    xr.testing.assert_allclose(called, plain)
 
 
 def test_what_is_the_same_everywhere_pools_to_itself(curves):
@@ -269,7 +301,7 @@ def test_the_warning_says_at_which_thresholds_groups_are_left_out():
     ds = cohort.dca.net_benefit(
         "cancer", "calibrated", thresholds=[0.1, 0.55, 0.6], by="site", bootstrap=30, rng=0
     )
-    with pytest.warns(EstimationWarning, match=r"site 0 .* only at thresholds of 55% to 60%\."):
+    with pytest.warns(EstimationWarning, match=r"^At thresholds of 55% to 60%, pool.* site 0 "):
         ds.dca.pool("site")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dca_accessor import InputError
+from dca_accessor import EstimationWarning, InputError
 from tests.summaries.cohorts_for_text import RARE, TEST, counted
 
 
@@ -132,6 +132,21 @@ def test_sparse_groups_are_marked():
     frame = pd.concat([TEST.assign(site="big"), counted((1, 3, 9), (0, 0, 9)).assign(site="small")])
     table = frame.dca.net_benefit("ill", "test", by="site").sel(model="test").dca.table(0.2)
     assert table["Note"].tolist() == ["", "Only 3 events"]
+
+
+def test_a_table_warns_once_at_the_callers_line_and_names_the_groups_without_intervals():
+    frame = pd.concat([TEST.assign(site="big"), counted((1, 1, 9), (0, 0, 9)).assign(site="small")])
+    scores = frame.dca.performance("ill", "test", by="site", bootstrap=50, rng=0)
+    with pytest.warns(EstimationWarning, match="^For site = small, over 5%") as caught:
+        scores.dca.table(reference="test")
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_difference_has_no_interval_if_either_side_cannot_vary():
+    frame = TEST.assign(perfect=TEST.ill)
+    scores = frame.dca.performance("ill", ["test", "perfect"], bootstrap=20, rng=0)
+    for model, reference in [("test", "perfect"), ("perfect", "test")]:
+        assert scores.dca.compare(reference, "auc").lower.sel(model=model).isnull()
 
 
 def test_a_selection_has_the_cells_of_the_whole(validation):

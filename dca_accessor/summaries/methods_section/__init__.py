@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from ...results.record import Record
 from .censoring_model import censoring
 from .cohort import counts, design, outcome
 from .estimands import estimands
@@ -33,6 +34,7 @@ def methods(ds: xr.Dataset) -> str:
     at a threshold probability of 40%. ...
     """
     paragraphs, references = described(ds)
+    paragraphs[-1] += f" {software(ds)}"
     return "\n\n".join([*paragraphs, "\n".join(["References", *references])])
 
 
@@ -41,5 +43,8 @@ def described(ds: xr.Dataset) -> tuple[list[str], list[str]]:
     ds, record = one_call(ds)
     written = (" ".join(s for part in parts for s in part(ds, record)) for parts in _PARAGRAPHS)
     paragraphs = [text for text in written if text]
-    paragraphs[-1] += f" We used {record.software}."
     return paragraphs, cited_in(" ".join(paragraphs))
+
+
+def software(ds: xr.Dataset) -> str:
+    return f"We used {Record.of(ds).software}."

@@ -7,8 +7,9 @@ import xarray as xr
 from ...results.record import Record
 from ...schema import DEFAULT_STRATEGIES, spelled
 from ..dimensions import combinations
-from ..wording import place, span
+from ..wording import joined, place, span
 from .cohort import FEW
+from .estimands import has_regressions
 
 
 def censoring(ds: xr.Dataset, record: Record) -> Iterator[str]:
@@ -37,7 +38,7 @@ def censoring(ds: xr.Dataset, record: Record) -> Iterator[str]:
     yield "This assumes that censoring is otherwise independent of outcome and predicted risk."
     if record.max_weight:
         yield f"Censoring weights were capped at {spelled(float(record.max_weight))}."
-    if "calibration_slope" in ds:
+    if has_regressions(ds):
         yield "The calibration regressions used these weights, for the outcome at the horizon."
     if adaptive and "observed" in ds:
         yield (
@@ -55,19 +56,28 @@ def _strata(ds: xr.Dataset, record: Record) -> Iterator[str]:
         if record.weights or record.known_prevalence or record.cluster
         else "a score test"
     )
+    each = ["analysis"] * several + ["imputed copy"] * bool(record.n_imputations)
+    opening = f"In each {joined(each)}, we" if each else "We"
     yield (
-        f"{'In each analysis, w' if several else 'W'}e tested at the 1% level whether censoring "
-        f"depended on {risks}, by {test} on the normal scores of the risks and their squares."
+        f"{opening} tested at the 1% level whether "
+        f"censoring depended on {risks}, by {test} on the normal scores of the risks and their "
+        "squares."
     )
     if not used.any():
         yield "No dependence was corrected for, and censoring was estimated without strata."
         return
+    # The count is the largest of any copy, and the test may not have fired in the others.
     most = "up to " * bool(record.n_imputations)
     how = "strata of the fitted propensity to be censored, shared by all strategies"
     if not several:
-        yield f"It did, so censoring was estimated within {most}{span(strata.values)} {how}."
+        found = "In the copies where it did," if record.n_imputations else "It did, so"
+        yield f"{found} censoring was estimated within {most}{span(strata.values)} {how}."
         return
-    rest = "" if used.all() else " Elsewhere it was estimated without strata."
+    rest = (
+        ""
+        if used.all() and not record.n_imputations
+        else " Elsewhere it was estimated without strata."
+    )
     if used.sum() > FEW:
         which = (
             f"{used.sum():,} of the {used.size:,} analyses, with {span(strata.values[used])} strata"

@@ -9,7 +9,7 @@ import xarray as xr
 from ...results.record import Record
 from ...schema import MARGIN, spelled
 from ..dimensions import AXES, combinations, labels, texts
-from ..wording import duration, joined, nouns, percent, place, span, time_unit
+from ..wording import capitalized, duration, joined, nouns, percent, place, span, time_unit
 
 #: Up to so many groups are named one by one.
 FEW = 8
@@ -19,7 +19,7 @@ def outcome(ds: xr.Dataset, record: Record) -> Iterator[str]:
     event = nouns(ds).the_event
     for name in labels(ds, "definition") if "definition" in ds.dims else [""]:
         meaning = record.definitions[str(name)]
-        subject = f"For “{name}”, the event" if name else event[0].upper() + event[1:]
+        subject = f"For “{name}”, the event" if name else capitalized(event)
         clauses = [f"{subject} was recorded as {codes(meaning['event'])} in “{record.outcome}”"]
         if meaning["competing"] and "horizon" in ds.dims:
             clauses += [

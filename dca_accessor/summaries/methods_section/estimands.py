@@ -6,7 +6,7 @@ import xarray as xr
 
 from ...results.record import Record
 from ..dimensions import labels, user_models
-from ..wording import joined, nouns, percent, strategy
+from ..wording import capitalized, joined, nouns, percent, strategy
 
 
 def estimands(ds: xr.Dataset, record: Record) -> Iterator[str]:
@@ -33,7 +33,7 @@ def _curves(ds: xr.Dataset, record: Record, names: str) -> Iterator[str]:
     rules = [name for name in user_models(ds) if record.models[name]["yes_no"]]
     if len(rules) < len(user_models(ds)):
         yield (
-            f"{words.unit[:1].upper()}{words.unit[1:]} counted as positive if their predicted risk "
+            f"{capitalized(words.unit)} counted as positive if their predicted risk "
             f"was at or above the threshold{' and above zero' * (grid[0] == 0)}."
         )
     if rules:
@@ -43,12 +43,17 @@ def _curves(ds: xr.Dataset, record: Record, names: str) -> Iterator[str]:
         )
 
 
+def has_regressions(ds: xr.Dataset) -> bool:
+    """Yes/no tests have no calibration regressions, nor has a Dataset of format 1."""
+    return "calibration_intercept" in ds and bool(ds["calibration_intercept"].notnull().any())
+
+
 def _scores(ds: xr.Dataset, record: Record, names: str) -> Iterator[str]:
     yield (
         f"We assessed {names} by the area under the ROC curve (AUC), the Brier score, the scaled "
         "Brier score and the ratio of observed to expected risk."
     )
-    if "calibration_slope" in ds:
+    if has_regressions(ds):
         yield (
             "The calibration intercept and slope (Van Calster et al., 2019) came from logistic "
             "regressions of the outcome on the logit of the predicted risk, as an offset for the "

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import xarray as xr
 
 from ...results.record import Record
 from ..dimensions import has_replicates, user_models
+from ..limits import clusters
 from ..wording import joined, nouns, span, strategy
 from .risk_sources import in_use
 
@@ -32,11 +34,14 @@ def intervals(ds: xr.Dataset, record: Record) -> Iterator[str]:
             "The replicates were spread over the imputations, and the variation between "
             "imputations was widened to agree with Rubin’s rules (Rubin, 1987)."
         )
-    if "n_clusters" in ds:
+    k = clusters(ds).values
+    if (several := k[(k > 1) & np.isfinite(k)]).size:
         yield (
-            f"The percentiles were expanded to allow for the number of clusters, "
-            f"{span(ds['n_clusters'].values)} (Hesterberg, 2015)."
+            f"The percentiles were expanded to allow for the number of clusters, {span(several)} "
+            "(Hesterberg, 2015)."
         )
+    if (k == 1).any():
+        yield "A group that was a single cluster has no interval."
     if record.kind == "curves":
         yield (
             "So that an empty cell was not taken as certainly empty, each replicate also held a "

@@ -8,7 +8,7 @@ import xarray as xr
 from ...results.record import Record, Source
 from ...schema import spelled
 from ..dimensions import labels, user_models
-from ..wording import duration, joined, nouns, people, rounded, strategy
+from ..wording import duration, joined, nouns, rounded, strategy
 from .cohort import codes
 
 
@@ -79,7 +79,7 @@ _GIVEN = {
 def _way(ds: xr.Dataset, record: Record, source: Source) -> str:
     kind, name = source["kind"], source["name"]
     if kind == "fit":
-        return f"came from {_fit(ds, record, source)}. {_validation(source)}"
+        return f"came from {_fit(ds, record, source)}. {_validation(record, source)}"
     if kind == "fitted":
         return f"came from a model fitted beforehand ({name}), which was not refitted"
     if kind == "cause_specific" and source["ignored"]:
@@ -96,6 +96,7 @@ def _way(ds: xr.Dataset, record: Record, source: Source) -> str:
 def _fit(ds: xr.Dataset, record: Record, source: Source) -> str:
     terms, estimator = source["name"].replace("`", ""), source["estimator"]
     cohort = "everyone at risk at each landmark" if "landmark" in ds.dims else "the whole cohort"
+    cohort += " in each imputed copy" * bool(record.n_imputations)
     if estimator == "cox":
         meanings = (record.definitions[name] for name in _labels(ds, "definition"))
         if all(len(meaning["event"] + meaning["competing"]) == 1 for meaning in meanings):
@@ -109,7 +110,7 @@ def _fit(ds: xr.Dataset, record: Record, source: Source) -> str:
     return f"{model} on {terms}, fitted to {cohort}{timed}"
 
 
-def _validation(source: Source) -> str:
+def _validation(record: Record, source: Source) -> str:
     cv, repeats = source["cv"], source["repeats"]
     if cv == "bootstrap":
         return (
@@ -119,7 +120,8 @@ def _validation(source: Source) -> str:
     if not cv:
         return "They were evaluated in the same data, so their performance is optimistic"
     again = f", with estimates averaged over {repeats:,} repeats" * (repeats > 1)
-    return f"They were evaluated out of fold, by {cv}-fold cross-validation{again}"
+    whole = f" that kept each “{record.cluster}” in one fold" * bool(record.cluster)
+    return f"They were evaluated out of fold, by {cv}-fold cross-validation{whole}{again}"
 
 
 def harms(ds: xr.Dataset, record: Record) -> Iterator[str]:
@@ -131,8 +133,7 @@ def harms(ds: xr.Dataset, record: Record) -> Iterator[str]:
             cost = f"taken as the mean of “{column}” among the {words.unit} analysed"
         elif harm := ds["harm"].sel(model=name).values.flat[0]:
             count = rounded(1000 * harm)
-            events = words.one_event if count == "1" else words.events
-            cost = f"valued at {count} missed {events} per {people(1000, words.unit)}"
+            cost = f"valued at {count} missed {words.events_after(count)} per 1,000 {words.unit}"
         else:
             continue
         costs.setdefault(cost, []).append(strategy(name))

@@ -3,15 +3,15 @@
 import numpy as np
 import xarray as xr
 
-from ..messages import InputError, require_choice
-from ..results.record import Record
-from ..schema import DEFAULT_STRATEGIES
-from .check import checked
-from .dimensions import at_thresholds, combinations, labels, user_models, with_all_dims, with_dims
-from .limits import non_events
+from ...messages import InputError, require_choice
+from ...results.record import Record
+from ...schema import DEFAULT_STRATEGIES
+from ..check import checked
+from ..dimensions import at_thresholds, combinations, labels, user_models, with_all_dims, with_dims
+from ..limits import cautions
+from ..uncertainty import compare
+from ..wording import nouns, place, require_per
 from .sentences import Voice
-from .uncertainty import compare
-from .wording import nouns, place, require_per
 
 
 def interpret(
@@ -66,8 +66,8 @@ def readings(ds: xr.Dataset, per: int = 1000, reference: str | None = None) -> x
     """The paragraph for every model, threshold and group."""
     ds = with_dims(ds, "model", "threshold")
     gains, layout = compare(ds, reference), ds["tp"].transpose("model", "threshold", ...)
-    counts = ("tp", "fp", "fn", "total", "prevalence", "n_events", "positive_rate", "harm")
-    values = {name: ds[name] for name in counts} | {"non_events": non_events(ds)}
+    counts = ("tp", "fp", "fn", "total", "prevalence", "positive_rate", "harm")
+    values = {name: ds[name] for name in counts} | {"caution": cautions(ds)}
     values |= {
         name: gains[name]
         for name in ("difference", "lower", "upper", "reference")

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..measures import SHARES, TIE
-from ..schema import CELLS, DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL, Array
-from .dimensions import has_replicates, labels
-from .limits import FEW_EVENTS, non_events
-from .uncertainty import compare, interval
-from .wording import decimals_for, fixed, in_sentence, label, per_people, percent
+from ...measures import SHARES, TIE
+from ...schema import CELLS, DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL, Array
+from ..dimensions import has_replicates, labels
+from ..uncertainty import compare, interval
+from ..wording import decimals_for, fixed, in_sentence, label, per_people, percent
 
 _PERCENTAGES = (*SHARES, "prevalence", "standardized_net_benefit")
 
@@ -53,19 +52,6 @@ def columns(ds: xr.Dataset, name: str, form: Format, *, titled: bool = True) -> 
         unit = unit.replace("%", "percentage points")
         result[f"Difference from {other}{subject}{unit}{level}"] = cells
     return xr.Dataset(result)
-
-
-def sparse_notes(ds: xr.Dataset) -> dict[str, xr.DataArray]:
-    """A column that names the groups with too few events or non-events, if there are any."""
-
-    def note(events: float, others: float) -> str:
-        count, noun = min((events, "event"), (others, "non-event"))
-        if not count < FEW_EVENTS:
-            return ""
-        return f"Only {count:.3g} {noun}{'s' * (count != 1)}" if count else f"No {noun}s"
-
-    notes = _each(note, [ds["n_events"], non_events(ds)])
-    return {"Note": notes} if (notes != "").any() else {}
 
 
 def _meaning(ds: xr.Dataset, name: str, per: int) -> tuple[str, str, Any]:
@@ -110,10 +96,6 @@ def _cells(parts: list[xr.DataArray], decimals: int) -> xr.DataArray:
             return text
         return f"{text} (no CI)" if np.isnan(limits[0]) else f"{text} ({' to '.join(ends)})"
 
-    return _each(cell, parts)
-
-
-def _each(function: Any, parts: list[xr.DataArray]) -> xr.DataArray:
     parts = [part.reset_coords(drop=True) for part in parts]
     with np.errstate(invalid="ignore"):
-        return xr.apply_ufunc(np.vectorize(function, otypes=[object]), *parts)
+        return xr.apply_ufunc(np.vectorize(cell, otypes=[object]), *parts)

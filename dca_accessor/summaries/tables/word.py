@@ -1,13 +1,10 @@
 """A DataFrame as a real table in a Word document."""
 
-from itertools import groupby
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..schema import Array
-from .text_frame import as_text, subheading
+from .layout import Page, laid_out
 
 _FONT, _POINTS = "Times New Roman", 9
 #: By whether a cell is a heading, and whether it labels its row.
@@ -17,8 +14,8 @@ _STYLES = {
     (False, True): "TableLabel",
     (False, False): "TableValue",
 }
-#: The width of a character, and a cell's margins, in points.
-_CHARACTER, _MARGINS = 4.1, 11
+#: The width of a character, in points.
+_CHARACTER = 4.1
 
 
 def new_document() -> Any:
@@ -40,63 +37,27 @@ def add_table(document: Any, frame: pd.DataFrame) -> None:
     """Add the frame across the page. Index levels beyond two become subheadings."""
     from docx.shared import Pt
 
-    names = [] if isinstance(frame.index, pd.RangeIndex) else list(frame.index.names)
-    if outer := max(0, len(names) - 2):
-        # A level with one label needs only one subheading.
-        varies = [len(frame.index.unique(level)) > 1 for level in range(len(names))]
-        frame = frame.reorder_levels(np.argsort(varies, kind="stable").tolist())
-        names = list(frame.index.names)
-    keys = frame.index.tolist() if len(names) > 1 else [(k,)[: len(names)] for k in frame.index]
-    header = [as_text(name) for name in names[outer:]]
-    header = [name.capitalize() if name.islower() else name for name in header]
-    header += (as_text(name).replace("% CI)", "%\N{NO-BREAK SPACE}CI)") for name in frame.columns)
-    rows = [list(map(as_text, (*k, *v))) for k, v in zip(keys, frame.to_numpy(object), strict=True)]
-
     page = document.sections[-1]
     room = (page.page_width - page.left_margin - page.right_margin) / Pt(1)
-    stubs = len(names) - outer
-    if _sizes(header, rows, outer)[1].sum() > room:
-        # Where cells must break, each interval goes whole under its estimate.
-        for row in rows:
-            row[len(names) :] = [cell.replace(" (", "\n(") for cell in row[len(names) :]]
-    widths = _shared(room, *_sizes(header, rows, outer))
+    layout = laid_out(frame, Page(room / _CHARACTER, margins=2.7, stubs=2, longest_word=16))
     _add_styles(document)
-    table = document.add_table(0, len(header))
+    table = document.add_table(0, len(layout.header))
     table.autofit = False
-    for column, width in zip(table.columns, widths, strict=True):
-        column.width = Pt(width)
+    for column, width in zip(table.columns, layout.widths, strict=True):
+        column.width = Pt(room * width / layout.widths.sum())
 
-    first = _add_row(table, header, stubs, heading=True, rules=("top", "bottom"))
+    first = _add_row(table, layout.header, layout.stubs, heading=True, rules=("top", "bottom"))
     _element(first._tr.get_or_add_trPr(), "tblHeader")
-    for group, members in groupby(rows, lambda row: row[:outer]):
-        if group:
-            title = subheading(names, group)
+    for title, lines in layout.sections:
+        if title:
             row = _add_row(table, [title], 1, heading=True, rules=("top",))
             row.cells[0].merge(row.cells[-1])
         above = None
-        for line in members:
-            repeated = stubs == 2 and line[outer] == above
-            rules = ("bottom",) if line is rows[-1] else ()
-            _add_row(
-                table, ["", *line[outer + 1 :]] if repeated else line[outer:], stubs, rules=rules
-            )
-            above = line[outer]
-
-
-def _sizes(header: list[str], rows: list[list[str]], outer: int) -> tuple[Array, Array]:
-    """The width that keeps each column's words whole, and the width that keeps its lines whole."""
-    columns = list(zip(header, *(row[outer:] for row in rows), strict=True))
-    words = [max(map(len, " ".join(column).split()), default=1) for column in columns]
-    lines = [max(map(len, "\n".join(column[1:]).split("\n"))) for column in columns]
-    # Headers are bold, and so wider.
-    least = np.clip(words, 6, 16) * 1.15 * _CHARACTER + _MARGINS
-    return least, np.maximum(np.minimum(lines, 40) * _CHARACTER + _MARGINS, least)
-
-
-def _shared(room: float, least: Array, whole: Array) -> Array:
-    wish = whole - least
-    widths = least + wish * np.clip((room - least.sum()) / max(wish.sum(), 1), 0, 1)
-    return widths * room / widths.sum()
+        for line in lines:
+            repeated = layout.stubs == 2 and line[0] == above
+            rules = ("bottom",) if line is layout.sections[-1][1][-1] else ()
+            _add_row(table, ["", *line[1:]] if repeated else line, layout.stubs, rules=rules)
+            above = line[0]
 
 
 def _add_styles(document: Any) -> None:

@@ -2,34 +2,46 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from ..measures import SHARES, TIE, gap
-from ..messages import InputError, require_choice
-from ..results.record import Record
-from ..schema import CELLS, LONG_NAMES, MARGIN, Array, spelled
-from .blocks import Lazy, blockwise
-from .check import checked
-from .dimensions import labels, recorded_name, require_measure
-from .lazy_measures import lazy_values
-from .limits import require_level
+from ...measures import SHARES, TIE, gap
+from ...messages import InputError, require_choice
+from ...results.record import Record
+from ...schema import CELLS, LONG_NAMES, MARGIN, Array, spelled
+from ..blocks import Lazy, blockwise
+from ..check import checked
+from ..dimensions import labels, recorded_name, require_measure
+from ..lazy_measures import lazy_values
+from ..limits import require_level
+from ..uncertainty import as_summary
+from ..wording import in_sentence
 from .random_effects import random_effects
-from .standard_errors import standard_error, variances_of
-from .uncertainty import as_summary
-from .wording import in_sentence
+from .standard_errors import standard_error, variances_of, warn_of
 
-_Scale = tuple[Callable[[Array], Array], Callable[[Array], Array]]
+
+class _Scale(NamedTuple):
+    """To the scale on which a measure is pooled, back from it, and the slope of the way there."""
+
+    forth: Callable[[Array], Array] = np.asarray
+    back: Callable[[Array], Array] = np.asarray
+    slope: Callable[[Array], Array] = np.ones_like
+
+
 _SHARES = (*SHARES, "prevalence", "observed")
-#: To the scale on which a measure is pooled, and back.
-_SCALES: dict[str, _Scale] = {
-    "auc": (lambda p: np.log(p / (1 - p)), lambda x: (1 + np.tanh(x / 2)) / 2),
-    **dict.fromkeys(("observed_expected", "lr_positive", "lr_negative"), (np.log, np.exp)),
-    **dict.fromkeys(_SHARES, (np.asarray, lambda p: np.clip(p, 0, 1))),
+_LOGIT = _Scale(
+    lambda p: np.log(p / (1 - p).clip(min=0)),
+    lambda x: (1 + np.tanh(x / 2)) / 2,
+    lambda p: 1 / (p * (1 - p)),
+)
+_LOG = _Scale(np.log, np.exp, np.reciprocal)
+_SCALES = {
+    "auc": _LOGIT,
+    **dict.fromkeys(("observed_expected", "lr_positive", "lr_negative"), _LOG),
+    **dict.fromkeys(_SHARES, _Scale(back=lambda p: np.clip(p, 0, 1))),
 }
-_PLAIN: _Scale = (np.asarray, np.asarray)
 _RESULTS = ("estimate", "lower", "upper", "tau", "prediction_lower", "prediction_upper", "n_pooled")
 
 
@@ -80,31 +92,42 @@ def pool(
     6
     """
     ds = checked(ds)
-    require_measure(ds, "measure", measure)
+    require_measure(ds, measure)
     require_level(level)
     if measure in CELLS:
         raise InputError(f"{measure} grows with a group's size. Pool a rate, such as sensitivity.")
     if measure == "prevalence" and reference is not None:
         raise InputError("Models share one prevalence. Leave out reference.")
     members = _members(ds, dim)
-    forth, back = _SCALES.get(measure, _PLAIN) if reference is None else _PLAIN
+    scale = _SCALES.get(measure, _Scale()) if reference is None else _Scale()
 
     def sides(replicates: bool) -> list[Lazy]:
         models = [None] if reference is None else [None, reference]
         return [lazy_values(ds, measure, replicates, model) for model in models]
 
     def scaled(own: Array, other: Array | None = None) -> Array:
-        return forth(own) if other is None else gap(own, other)
+        return scale.forth(own) if other is None else gap(own, other)
 
     def point(*values: Array) -> list[Array]:
         return [scaled(*values), _at_bounds(measure, *values)]
 
+    def error(estimate: Array, *values: Array) -> list[Array]:
+        errors = standard_error(scaled(*values))
+        if reference is None and np.isnan(errors).any():
+            # An AUC of 1 has no logit. The delta method keeps a group whose replicates reach it.
+            delta = standard_error(values[0]) * scale.slope(estimate[..., 0])
+            errors = np.where(np.isnan(errors), delta, errors)
+        return [errors]
+
     estimates, at_bounds = blockwise(point, *sides(False), over=())
-    [errors] = blockwise(lambda *values: [standard_error(scaled(*values))], *sides(True))
+    [errors] = blockwise(error, Lazy.of(ds.variables[measure]), *sides(True))
     estimates = estimates.where(members)
     variances, fixed = variances_of(ds, dim, measure, estimates, errors, at_bounds, level)
+    # A group without events has no AUC at all, and is named too.
+    wanted = members & (ds.variables["n"] > 0) & estimates.notnull().any(dim)
+    warn_of(ds, dim, measure, wanted & variances.isnull() & ~fixed, estimates.notnull())
     inputs = estimates, variances.fillna(np.inf), ds.variables["n"], fixed
-    results = blockwise(partial(_pooled, level, back), *map(Lazy.of, inputs), over=(dim,))
+    results = blockwise(partial(_pooled, level, scale.back), *map(Lazy.of, inputs), over=(dim,))
     name = LONG_NAMES[measure] if reference is None else f"Difference in {in_sentence(measure)}"
     result = as_summary(ds, dict(zip(_RESULTS, results, strict=True)), name, level=level)
     return result if reference is None else result.assign_coords(reference=reference)
@@ -116,6 +139,9 @@ def _members(ds: xr.Dataset, dim: str) -> xr.Variable:
     require_choice("dim", dim, [name for name in ds.dims if name != "replicate"])
     name, texts = recorded_name(ds, record, dim), list(map(spelled, labels(ds, dim)))
     members = xr.Variable([dim], [text != MARGIN for text in texts])
+    # A margin holds all the other groups' people. With fewer, it is a group of that name.
+    if (1.001 * n.where(~members).sum(dim) < n.where(members).sum(dim)).all():
+        members = members | True
     if name is None:
         separate = any(
             dim in count.dims and (count.max(dim) > count.min(dim)).any()

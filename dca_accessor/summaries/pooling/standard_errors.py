@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..measures import TIE
-from ..messages import listing, warn
-from ..schema import Array, spelled
-from .dimensions import labels
-from .limits import ENOUGH, FEW_EVENTS, ONE_CLUSTER, clusters, widening
-from .wording import percents
+from ...measures import TIE
+from ...messages import listing, warn
+from ...schema import Array, spelled
+from ..dimensions import labels
+from ..limits import ENOUGH, FEW_EVENTS, ONE_CLUSTER, clusters, widening
+from ..wording import percents
 
 #: Means over people, whose variance follows a group's size.
 _PER_PERSON = ("net_benefit", "interventions_avoided", "prevalence", "positive_rate")
+#: With fewer groups, the bias of weighting small ones by their own variance does not matter.
+_MANY = 10
 
 
 def standard_error(replicates: Array) -> Array:
@@ -47,14 +49,10 @@ def variances_of(
     fixed = fixed & (estimates.max(dim) - estimates.min(dim) < TIE)
 
     groups, chosen = present.sum(dim), variances.where(sound)
-    many = groups >= 10
     if measure in _PER_PERSON:
         # The bias of a group's own variance outgrows the pooled error as groups multiply.
-        small = many & _most_have_under(4 * groups, ds, dim, present)
+        small = (groups >= _MANY) & _most_have_under(4 * groups, ds, dim, present)
         chosen = chosen.where(~small, _by_size(variances, sound, ds.variables["n"], dim))
-    sparse = (many & _most_have_under(FEW_EVENTS, ds, dim, present)).any()
-    biased = measure not in _PER_PERSON and bool(sparse)
-    _warn_of(ds, dim, present & chosen.isnull() & ~fixed, biased)
     return chosen, fixed
 
 
@@ -79,29 +77,34 @@ def _by_size(variances: xr.Variable, sound: xr.Variable, n: xr.Variable, dim: st
 
 
 def _thresholds_of(ds: xr.Dataset, left_out: xr.Variable) -> str:
-    """A sentence that says at which thresholds groups are left out, unless it is at all of them."""
+    """The thresholds at which groups are left out, unless that is all of them."""
     if "threshold" not in left_out.dims:
         return ""
     hit = left_out.any([dim for dim in left_out.dims if dim != "threshold"]).values
     pairs = sorted(zip(labels(ds, "threshold"), hit, strict=True))
     runs = ([q for q, _ in run] for out, run in groupby(pairs, lambda pair: pair[1]) if out)
     spans = listing(percents(run[0], run[-1]) for run in runs)
-    return "" if hit.all() else f" This is so only at thresholds of {spans}."
+    return "" if hit.all() else f"At thresholds of {spans}, "
 
 
-def _warn_of(ds: xr.Dataset, dim: str, left_out: xr.Variable, biased: bool) -> None:
+def warn_of(
+    ds: xr.Dataset, dim: str, measure: str, left_out: xr.Variable, present: xr.Variable
+) -> None:
+    """Name the groups that were left out, and say if those that remain are too small."""
     lone = clusters(ds) < 2
     sparse = (
-        "there is no standard error: the group has no events, or too few people on one side of "
-        "the threshold. n_pooled counts the groups that remain. Try merging small groups."
+        "there is no standard error: the group has too few events or too little follow-up, or its "
+        "estimate cannot vary, as when it flags nobody or its AUC is 1. n_pooled counts the groups "
+        "that remain. Try merging small groups."
     )
     findings = []
     for cause, where in {ONE_CLUSTER: left_out & lone, sparse: left_out & ~lone}.items():
         anywhere = where.any([other for other in where.dims if other != dim]).values
         if names := [spelled(x) for x, out in zip(labels(ds, dim), anywhere, strict=True) if out]:
             at = _thresholds_of(ds, where)
-            findings.append(f"pool() left out {dim} {listing(names, 20)} where {cause}{at}")
-    if biased:
+            findings.append(f"{at}pool() left out {dim} {listing(names, 20)} where {cause}")
+    small = (present.sum(dim) >= _MANY) & _most_have_under(FEW_EVENTS, ds, dim, present)
+    if measure not in _PER_PERSON and small.any():
         findings.append(
             f"Most groups have fewer than {FEW_EVENTS} events or non-events, which biases a "
             "pooled ratio or score. Merge small groups, or leave out by= and pass the "

@@ -1,48 +1,14 @@
 """A DataFrame whose exports keep text as text: no live formula, and no LaTeX command."""
 
-import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
-from ..schema import spelled
-
-_CONTROLS = dict.fromkeys([*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF], " ")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # After the end of a row, these would be read as its options.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"−": "$-$", "–": "--", "∞": r"$\infty$", "≥": r"$\geq$", "≤": r"$\leq$"}
-    | {"\n": " ", "\r": " "}
-)
-#: About as many characters as fit across a portrait page.
-_PAGE = 80
-
-
-def printable(text: str) -> str:
-    """Without the control characters that Word and Excel cannot store."""
-    return text.translate(_CONTROLS)
-
-
-def as_text(value: Any) -> str:
-    """A label or cell in a document."""
-    if isinstance(value, tuple):
-        return ", ".join(map(as_text, value))
-    if isinstance(value, pd.Timestamp | pd.Timedelta):
-        value = value.to_numpy()
-    if isinstance(value, float):
-        value = float(f"{value:.6g}")
-    return "" if pd.isna(value) else printable(spelled(value))
-
-
-def subheading(names: Iterable[Any], group: Iterable[Any]) -> str:
-    return "; ".join(f"{as_text(n)}: {as_text(x)}" for n, x in zip(names, group, strict=False))
+from .latex import escaped, fitted, is_wide
+from .layout import printable
+from .word import add_table, new_document
 
 
 class TextFrame(pd.DataFrame):  # type: ignore[misc]
@@ -85,24 +51,20 @@ class TextFrame(pd.DataFrame):  # type: ignore[misc]
                         cell.data_type = "s"
 
     def to_latex(self, buf: Any = None, **options: Any) -> Any:
-        """As pandas', escaped, and with headers and intervals on several lines to fit a page."""
-        if options.pop("escape", None) is False:
-            return pd.DataFrame(self).to_latex(buf, escape=False, **options)
+        """As pandas', escaped, and with a wide table of text set to the width of the page."""
+        escape, options["escape"] = options.get("escape"), False
+        if escape is False:
+            return pd.DataFrame(self).to_latex(buf, **options)
         frame = _chosen(self, options)
-        shown = frame.reset_index(allow_duplicates=True).map(str)
-        wide = len(shown) and shown.map(len).max().add(2).sum() > _PAGE
-        frame = _mapped(frame, _escaped, _stacked if wide else None, partial(_stacked, width=14))
-        if wide and options.get("index", True):
-            frame = _under_subheadings(frame)
-            tight = r"@{\hspace{6pt}}".join("l" * (frame.index.nlevels + frame.shape[1]))
-            options.setdefault("column_format", f"@{{}}{tight}@{{}}")
-        options = {"multirow": False, "escape": False} | options
-        return frame.to_latex(buf, **options)
+        if not isinstance(options.get("header", True), bool) or not is_wide(frame):
+            return _mapped(frame, escaped).to_latex(buf, **{"multirow": False} | options)
+        frame, columns = fitted(
+            frame if options.pop("index", True) else frame.reset_index(drop=True)
+        )
+        return frame.to_latex(buf, **{"index": False, "column_format": columns} | options)
 
     def to_docx(self, path: Any) -> None:
         """Write a Word file that holds this table. It needs the extra ``word``."""
-        from .docx_table import add_table, new_document
-
         document = new_document()
         add_table(document, self)
         document.save(path)
@@ -138,25 +100,20 @@ def _chosen(frame: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
     return frame if names is None else frame[list(names)]
 
 
-def _mapped(
-    frame: pd.DataFrame,
-    change: Callable[[str], str],
-    cells: Callable[[str], str] | None = None,
-    headers: Callable[[str], str] | None = None,
-) -> pd.DataFrame:
+def _mapped(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     """A plain copy with every text changed: cells, labels and the names of levels."""
 
-    def only_text(function: Callable[[str], str]) -> Callable[[Any], Any]:
-        return lambda value: function(value) if isinstance(value, str) else value
+    def changed(value: Any) -> Any:
+        return change(value) if isinstance(value, str) else value
 
     result = pd.DataFrame(frame).copy()
     for position, dtype in enumerate(result.dtypes):
         if dtype.kind in "OU":
-            result.isetitem(position, result.iloc[:, position].map(only_text(cells or change)))
-    result = result.rename(index=only_text(change), columns=only_text(headers or change))
+            result.isetitem(position, result.iloc[:, position].map(changed))
+    result = result.rename(index=changed, columns=changed)
     for axis in ("index", "columns"):
         index = getattr(result, axis)
-        setattr(result, axis, index.set_names(list(map(only_text(change), index.names))))
+        setattr(result, axis, index.set_names(list(map(changed, index.names))))
     return result
 
 
@@ -171,28 +128,3 @@ def _inert(text: str) -> str:
     # A sign alone, as in a receptor status, or a signed number computes nothing.
     harmless = start[:1] in "+-" and not start[1:].strip("0123456789.")
     return f"'{text}" if start.startswith(("=", "+", "-", "@", "{=")) and not harmless else text
-
-
-def _under_subheadings(frame: pd.DataFrame) -> pd.DataFrame:
-    """Index levels beyond two become rows of their own, which take no width."""
-    outer = list(range(frame.index.nlevels - 2))
-    if not outer:
-        return frame
-    names, parts = frame.index.names, []
-    for group, rows in groupby(range(len(frame)), lambda row: frame.index[row][:-2]):
-        title = subheading(names, group)
-        index = pd.MultiIndex.from_tuples([(rf"\rlap{{\textbf{{{title}}}}}", "")], names=names[-2:])
-        parts += [pd.DataFrame("", index, frame.columns), frame.iloc[list(rows)].droplevel(outer)]
-    return pd.concat(parts)
-
-
-def _escaped(text: str) -> str:
-    return printable(text).translate(_LATEX)
-
-
-def _stacked(text: str, width: int = _PAGE) -> str:
-    """On lines of at most this width, with a new one for what is in brackets."""
-    parts = text.replace(" (", "\n(").splitlines()
-    lines = [line for part in parts for line in textwrap.wrap(part, width, break_long_words=False)]
-    text = r"\\".join(map(_escaped, lines))
-    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}\end{{tabular}}" if len(lines) > 1 else text

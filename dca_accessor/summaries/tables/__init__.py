@@ -1,4 +1,4 @@
-"""A Dataset as DataFrames."""
+"""A Dataset as DataFrames. This file lays out the table for a paper."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,23 +7,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..measures import imbalance
-from ..messages import InputError, require_choice
-from ..schema import LONG_NAMES, PER_GROUP, TREAT_NONE
-from .check import checked
-from .dimensions import (
-    ROUND,
-    among,
-    at_thresholds,
-    labels,
-    selected,
-    user_models,
-    with_all_dims,
-    with_dims,
-)
-from .table_cells import Format, columns, sparse_notes
+from ...messages import InputError, require_choice
+from ...schema import LONG_NAMES, TREAT_NONE
+from ..check import checked
+from ..dimensions import ROUND, among, at_thresholds, labels, with_all_dims
+from ..limits import cautions, warns_once
+from ..wording import capitalized, label, require_per
+from .cells import Format, columns
 from .text_frame import TextFrame
-from .wording import label, require_per
+from .tidy import diagnostics, to_frame
+
+__all__ = ["diagnostics", "few_thresholds", "table", "to_frame"]
 
 _MEASURES = ("net_benefit", "interventions_avoided", "sensitivity", "specificity")
 _SCORES = (
@@ -33,69 +27,7 @@ _SCORES = (
 _USUAL = np.array([0.05, 0.1, 0.2, 0.3, 0.5])
 
 
-def to_frame(ds: xr.Dataset) -> TextFrame:
-    """Give the estimates as a tidy DataFrame, one row each. Replicates are left out.
-
-    Examples
-    --------
-    >>> gbsg_curves.dca.to_frame().loc[:1, ["model", "threshold", "horizon", "net_benefit"]]
-          model  threshold  horizon  net_benefit
-    0  Clinical       0.00        5     0.508355
-    1  Clinical       0.01        5     0.503389
-    """
-    return _tidy(checked(ds).drop_dims("replicate", errors="ignore"))
-
-
-def _tidy(ds: xr.Dataset) -> TextFrame:
-    """Labels, then values, in the order of the largest variable's dimensions."""
-    dims = max((variable.dims for variable in ds.data_vars.values()), key=len)
-    dims = (*dims, *(dim for dim in ds.dims if dim not in dims), *selected(ds))
-    order = sorted(dims, key=lambda dim: {"model": 0, "threshold": 1}.get(str(dim), 2))
-    ds = with_dims(ds, *order)
-    sizes = {dim: ds.sizes[dim] for dim in order}
-
-    def column(variable: xr.Variable) -> Any:
-        return variable.set_dims(sizes).values.flatten()
-
-    # xarray's to_dataframe would hold the table twice over, and each row's own copy of a name.
-    labelled = {
-        dim: ds.get_index(dim).take(column(xr.Variable([dim], np.arange(size))))
-        for dim, size in sizes.items()
-    }
-    values = {name: column(x) for name, x in ds.variables.items() if name not in sizes}
-    return TextFrame(labelled | values, copy=False)
-
-
-def diagnostics(ds: xr.Dataset) -> TextFrame:
-    """Give the counts and weights of each group, and each model's imbalance.
-
-    The share of people who are positive is known without any weights, so the weights should
-    reproduce it. ``imbalance`` is their largest miss over the thresholds. It grows when censoring
-    depends on risk in a way that the censoring model does not capture.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A row per model and group. Scores have no thresholds, and so no ``imbalance``.
-
-    Examples
-    --------
-    >>> gbsg_curves.dca.diagnostics()[["model", "n_events", "n_censored", "n_at_risk"]]
-          model  n_events  n_censored  n_at_risk
-    0  Clinical       285         280        121
-    1       PGR       285         280        121
-    """
-    ds = with_dims(checked(ds).drop_dims("replicate", errors="ignore"), "model", "threshold")
-    ds = ds.sel(model=user_models(ds)) if user_models(ds) else ds
-    result = ds[[name for name in PER_GROUP if name in ds]]
-    if "tp" not in ds:
-        result = result.broadcast_like(ds["model"])
-    else:
-        gaps = imbalance(ds["tp"], ds["fp"], ds["total"], ds["positive_rate"])
-        result["imbalance"] = gaps.reduce(np.fmax.reduce, "threshold")
-    return _tidy(result.drop_vars("harm", errors="ignore"))
-
-
+@warns_once
 def table(
     ds: xr.Dataset,
     thresholds: Any = None,
@@ -136,7 +68,8 @@ def table(
     -------
     pandas.DataFrame
         Its ``to_csv``, ``to_excel``, ``to_latex``, ``to_html`` and ``to_docx`` keep text as text.
-        The column ``Note`` appears if a group has fewer than 10 events or non-events.
+        The column ``Note`` appears if a group has under 10 events or non-events, or few people
+        followed to the horizon.
 
     Examples
     --------
@@ -172,7 +105,9 @@ def table(
         cells = cells.assign_coords(model=ds["model"].values)
         if measures is None and ds.sizes["model"] > 1:
             cells = cells.drop_sel(model=TREAT_NONE, errors="ignore")
-    return _laid_out(ds, cells.assign(sparse_notes(ds)))
+    if (notes := cautions(ds)).values.any():
+        cells["Note"] = notes.copy(data=np.vectorize(capitalized, [object])(notes.values))
+    return _laid_out(ds, cells)
 
 
 def _laid_out(ds: xr.Dataset, cells: xr.Dataset) -> TextFrame:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from math import isnan, nan
 from typing import Any
 
-from ..measures import TIE
-from ..schema import DEFAULT_STRATEGIES, TREAT_ALL, TREAT_NONE
-from .limits import FEW_EVENTS
-from .wording import Nouns, decimals_for, fixed, people, percent, rounded, strategy
+from ...measures import TIE
+from ...schema import DEFAULT_STRATEGIES, TREAT_ALL, TREAT_NONE
+from ..wording import Nouns, decimals_for, fixed, people, percent, rounded, strategy
 
 
 @dataclass(frozen=True)
@@ -45,18 +44,12 @@ class Voice:
                 cost = fixed(cost, max(decimals, decimals_for(cost, 2))).removesuffix(".0")
                 yield (
                     f"This allows for the harm of using {strategy(name)}, valued at {cost} missed "
-                    f"{self.events(cost)} per {self.each}."
+                    f"{self.words.events_after(cost)} per {self.each}."
                 )
         if self.model not in DEFAULT_STRATEGIES and "other_harm" in point:
             yield from self.trade_off(point)
-        if (count := min(point["n_events"], point["non_events"])) < FEW_EVENTS:
-            seen, noun = f"only {rounded(count)}" if count else "no", self.events(rounded(count))
-            if count < point["n_events"]:
-                noun = "non-event" if count == 1 else "non-events"
-            yield f"The data hold {seen} {noun}, so this is very uncertain."
-
-    def events(self, count: str) -> str:
-        return self.words.one_event if count == "1" else self.words.events
+        if point["caution"]:
+            yield f"The data hold {point['caution']}, so this is very uncertain."
 
     def exchange_rate(self) -> str:
         q, needless = self.q, f"unnecessary {self.words.intervention}"
@@ -86,10 +79,12 @@ class Voice:
         difference, needless = point["difference"], f"unnecessary {self.words.intervention}"
         if isnan(difference):
             return "the difference cannot be estimated"
-        # A model gains on Treat all only by sparing people, and loses to it only by missing events.
-        spares = point["reference"] == TREAT_ALL and 0 < self.q < 1 and difference > 0
-        spares = spares and point["positive_rate"] > 0
-        scale = -self.per * (1 - self.q) / self.q if spares else self.per
+        # A model gains on Treat all by sparing people, and loses to Treat none by treating them in
+        # vain. Counted in events, either could exceed the number of events that there are.
+        spares = point["reference"] == TREAT_ALL and difference > 0
+        wastes = point["reference"] == TREAT_NONE and difference < 0 and point["fp"] > 0
+        in_vain = (spares or wastes) and 0 < self.q < 1
+        scale = -self.per * (1 - self.q) / self.q if in_vain else self.per
         decimals = max(decimals, decimals_for(difference * scale, 1))
         limits = ""
         if "lower" in point:
@@ -99,10 +94,10 @@ class Voice:
             return f"there is no net difference in {found}"
         amount = _amount(difference * scale, decimals)
         opening = f"the net {'gain' if difference > 0 else 'loss'} is equivalent to {amount}"
-        if spares:
-            same = f"with no fewer {self.words.events} found"
+        if in_vain:
+            same = f"with no {'fewer' if spares else 'more'} {self.words.events} found"
             return f"{opening} {needless} per {self.each}{limits}, {same}"
-        found = f"{self.events(amount.split()[0])} found per {self.each}{limits}"
+        found = f"{self.words.events_after(amount.split()[0])} found per {self.each}{limits}"
         return f"{opening} {found}, for the same number of {needless}"
 
     def trade_off(self, point: dict[str, Any]) -> Iterator[str]:
