@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..measures import treat_all
 from ..schema import CELLS, Array
-from ..summaries.dimensions import has_replicates, labels, user_models
+from ..summaries.dimensions import has_replicates, labels, only, user_models
 from ..summaries.interpretation import readings
 from ..summaries.uncertainty import compare, interval
 from ..summaries.useful_thresholds import useful
@@ -21,7 +21,7 @@ PER = 1000
 
 
 def explore(ds: xr.Dataset, limits: Mapping[tuple[Any, ...], Limits]) -> Explorer:
-    ds = ds.sel(model=user_models(ds))
+    ds = only(ds, "model", user_models(ds))
     models, thresholds, places = labels(ds, "model"), ds["threshold"].values, groups(ds)
     points, intervals = _points(ds), has_replicates(ds)
     sizes, events, prevalences = (by_group(ds, ds[x]) for x in ("n", "n_events", "prevalence"))

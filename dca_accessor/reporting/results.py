@@ -11,7 +11,7 @@ from ..messages import InputError, quoted
 from ..results.record import Record
 from ..schema import MARGIN, Array
 from ..summaries.check import checked
-from ..summaries.dimensions import labels, user_models, with_all_dims
+from ..summaries.dimensions import labels, only, picked, user_models, with_all_dims
 from ..summaries.tables import few_thresholds
 from ..summaries.wording import Nouns
 
@@ -68,8 +68,7 @@ def prepared(ds: xr.Dataset) -> xr.Dataset:
     ds = with_all_dims(ds)
     # Calls that were joined without labels are numbered.
     ds = ds.assign_coords({dim: ds[dim].values for dim in group_dims(ds) if dim not in ds.coords})
-    if not ds.indexes["threshold"].is_monotonic_increasing:
-        ds = ds.sortby("threshold")
+    ds = picked(ds, "threshold", np.argsort(ds["threshold"].values).tolist())
     if not user_models(ds):
         raise InputError("This selection has no model to report on. Select one of yours too.")
     sizes = {dim: ds.sizes[dim] for dim in group_dims(ds)}
@@ -105,8 +104,8 @@ def matching_scores(scores: xr.Dataset, ds: xr.Dataset) -> xr.Dataset:
         shared = [label for label in labels(ds, dim) if label in labels(scores, dim)]
         if not shared:
             _refuse(f"{dim} is {quoted(labels(scores, dim))} in the scores, and not in the curves")
-        scores = _only(scores, dim, shared)
-        counts = _only(counts, dim, shared) if dim in counts.dims else counts
+        scores = only(scores, dim, shared)
+        counts = only(counts, dim, shared) if dim in counts.dims else counts
     for name in counts:
         if not np.allclose(*xr.broadcast(counts[name], scores[name]), 1e-7, equal_nan=True):
             _refuse(f"they differ in {name}")
@@ -119,16 +118,11 @@ def _require_same_design(curves: Record, scores: Record) -> None:
             _refuse(f"{name} is {one!r} for the curves and {other!r} for the scores")
 
 
-def _only(ds: xr.Dataset, dim: Hashable, wanted: list[Any]) -> xr.Dataset:
-    """``sel`` would read the labels False and True as a mask."""
-    return ds.isel({dim: [labels(ds, dim).index(label) for label in wanted]})
-
-
 def _whole(ds: xr.Dataset, dim: Hashable, owner: str) -> xr.Dataset:
     """Everyone together, where only one of the two results has these subgroups."""
     if MARGIN not in labels(ds, dim):
         _refuse(f"only the {owner} are split by {dim!r}")
-    return _only(ds, dim, [MARGIN])
+    return only(ds, dim, [MARGIN])
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -1,6 +1,6 @@
 """What a dimension stands for, after it may have been renamed, relabelled or joined."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import product
 from numbers import Real
@@ -110,6 +110,20 @@ def user_models(ds: xr.Dataset) -> list[Any]:
     return [name for name in labels(ds, "model") if name not in DEFAULT_STRATEGIES]
 
 
+def picked(ds: xr.Dataset, dim: Hashable, places: Sequence[int]) -> xr.Dataset:
+    """These places along a dimension. If they are evenly spaced, no replicate is copied."""
+    steps = set(np.diff(places).tolist()) or {1}
+    if len(steps) > 1 or not places:
+        return ds.isel({dim: list(places)})
+    stop = places[-1] + (step := steps.pop())
+    return ds.isel({dim: slice(places[0], stop if stop >= 0 else None, step)})
+
+
+def only(ds: xr.Dataset, dim: Hashable, wanted: Iterable[Any]) -> xr.Dataset:
+    """These labels. ``sel`` would copy, and would read the labels False and True as a mask."""
+    return picked(ds, dim, list(map(labels(ds, dim).index, wanted)))
+
+
 def at_thresholds(ds: xr.Dataset, thresholds: Any) -> xr.Dataset:
     """Select thresholds as they were typed, never their neighbours."""
     grid, places = np.atleast_1d(ds["threshold"].values), []
@@ -118,13 +132,13 @@ def at_thresholds(ds: xr.Dataset, thresholds: Any) -> xr.Dataset:
     for wanted in np.atleast_1d(thresholds):
         if wanted.dtype.kind not in "fiu":
             raise InputError(f"Give thresholds as numbers, such as 0.1, not {str(wanted)!r}.")
-        places.append(abs(grid - float(str(wanted))).argmin())
+        places.append(int(abs(grid - float(str(wanted))).argmin()))
         if not abs(grid[places[-1]] - float(str(wanted))) < TIE:
             raise InputError(
                 f"Threshold {wanted} was not estimated; the nearest is "
                 f"{spelled(grid[places[-1]])}. Use that, or pass it to net_benefit(thresholds=)."
             )
-    return with_dims(ds, "threshold").isel(threshold=list(dict.fromkeys(places)))
+    return picked(with_dims(ds, "threshold"), "threshold", list(dict.fromkeys(places)))
 
 
 def among(grid: Array, wanted: Array) -> Array:

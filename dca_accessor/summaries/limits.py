@@ -49,7 +49,7 @@ def is_sparse(ds: xr.Dataset) -> xr.DataArray:
     return (ds["n_events"] < FEW_EVENTS) | (non_events(ds) < FEW_EVENTS)
 
 
-def cautions(ds: xr.Dataset) -> xr.DataArray:
+def cautions(ds: xr.Dataset) -> xr.Variable:
     """What each group has too few of, as in 'only 3 events', or nothing."""
     words = nouns(ds)
 
@@ -68,10 +68,11 @@ def cautions(ds: xr.Dataset) -> xr.DataArray:
             return left  # which is why there is no estimate
         return " and ".join(found + [left] * bool(followed < FEW_EVENTS and uncensored < 0.5))
 
-    parts: list[Any] = [ds["prevalence"], ds["n_events"], non_events(ds)]
-    parts += [ds["n_at_risk"], ds["min_uncensored"]] if "min_uncensored" in ds else [0, 1]
+    stored = ds.variables
+    parts = [stored["prevalence"], stored["n_events"], non_events(ds).variable]
+    follow_up = [stored.get("n_at_risk", 0), stored.get("min_uncensored", 1)]
     with np.errstate(invalid="ignore"):
-        return xr.apply_ufunc(np.vectorize(caution, [object]), *parts).reset_coords(drop=True)
+        return xr.apply_ufunc(np.vectorize(caution, [object]), *parts, *follow_up)
 
 
 def clusters(ds: xr.Dataset) -> xr.Variable:

@@ -1,6 +1,6 @@
 """The runs of thresholds at which a model is useful, without the blips."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,8 @@ def useful(ds: xr.Dataset, level: float | None = None) -> xr.DataArray:
     """Whether each of the user's models beats both defaults, by model, group and threshold."""
     ds = with_dims(ds, "model", "threshold")
     lead, noise, person = _lead(ds, level)
-    scaled = xr.Dataset({"errors": lead / noise, "people": lead / person, "p": ds["prevalence"]})
+    parts = {"errors": lead / noise, "people": lead / person, "p": ds.variables["prevalence"]}
+    scaled = xr.Dataset(parts, {dim: ds.variables[dim] for dim in ds.indexes if dim in lead.dims})
     (scaled,) = xr.broadcast(scaled.sel(model=user_models(ds)).sortby("threshold"))
     scaled = scaled.transpose("model", ..., "threshold")
     grid, leads, people, prevalences = (
@@ -90,34 +91,34 @@ def _runs(mask: Array) -> tuple[list[Array], Array, Array]:
 
 
 @warns_once
-def _lead(whole: xr.Dataset, level: float | None) -> tuple[xr.DataArray, ...]:
+def _lead(ds: xr.Dataset, level: float | None) -> tuple[xr.Variable, ...]:
     """The gain over the better default, or its lower limit; its noise; and one person's worth."""
-    if level is not None and not has_replicates(whole):
+    if level is not None and not has_replicates(ds):
         raise InputError("level: intervals need replicates. Pass bootstrap=1000 to net_benefit().")
-    ds = whole.drop_dims("replicate", errors="ignore")
-    gains = compare(ds)
-    lead = gains["difference"]
+    gains = compare(ds.drop_dims("replicate", errors="ignore")).variables
+    lead, q = gains["difference"], ds.variables["threshold"].to_base_variable()
     if level is not None:
         everyone, no_one = (
-            compare(whole, name, level=level)["lower"].reset_coords(drop=True)
-            for name in (TREAT_ALL, TREAT_NONE)
+            compare(ds, name, level=level).variables["lower"] for name in (TREAT_ALL, TREAT_NONE)
         )
         # At threshold 1, Treat all has no net benefit to beat.
-        lead = no_one.clip(max=everyone.where(ds["threshold"] < 1, np.inf))
-    odds = ds["threshold"] / (1 - ds["threshold"]).clip(min=1e-9)
-    person = odds.clip(min=1) / ds["effective_n"]
-    variance = _variance(ds, gains["reference"] == TREAT_ALL, odds)
+        lead = no_one.clip(max=everyone.where(q < 1, np.inf))
+    odds = q / (1 - q).clip(min=1e-9)
+    person = odds.clip(min=1) / ds.variables["effective_n"]
+    variance = _variance(ds.variables, gains["reference"] == TREAT_ALL, odds)
     # One more person, so that an empty cell is not taken as certainly empty.
     return lead, (variance + person**2) ** 0.5, person
 
 
-def _variance(ds: xr.Dataset, against_all: xr.DataArray, odds: xr.DataArray) -> xr.DataArray:
+def _variance(
+    stored: Mapping[Hashable, xr.Variable], against_all: xr.Variable, odds: xr.Variable
+) -> xr.Variable:
     """A rough variance of the gain over the better default, which needs no replicates.
 
     The gain comes from the people whom the model treats otherwise than that default does. Their
     counts are taken as Poisson.
     """
-    cases, others = ds["tp"] / ds["total"], ds["fp"] / ds["total"]
-    cases = xr.where(against_all, ds["prevalence"] - cases, cases).clip(min=0)
-    others = xr.where(against_all, 1 - ds["prevalence"] - others, others).clip(min=0)
-    return (cases + odds**2 * others) / ds["effective_n"]
+    cases, others = stored["tp"] / stored["total"], stored["fp"] / stored["total"]
+    cases = cases.where(~against_all, stored["prevalence"] - cases).clip(min=0)
+    others = others.where(~against_all, 1 - stored["prevalence"] - others).clip(min=0)
+    return (cases + odds**2 * others) / stored["effective_n"]

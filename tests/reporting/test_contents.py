@@ -122,6 +122,19 @@ def test_calls_joined_without_labels_are_numbered_and_masked_thresholds_do_not_o
     assert "At a threshold of 10%" in page.text[:1000]
 
 
+@thin
+def test_calls_that_share_their_counts_each_get_their_own_reading(tmp_path):
+    """The second rule is the first turned round, so it flags 5 of the 20 ill and 70 others."""
+    parts = [
+        frame.dca.net_benefit("ill", "test", thresholds=0.2)
+        for frame in (hundred(), hundred().assign(test=lambda f: 1 - f["test"]))
+    ]
+    rules = pd.Index(["own", "turned"], name="rule")
+    page = page_of(xr.concat(parts, rules, "different", "minimal", "equals"), tmp_path)
+    counts = [page.view("20%", group=group)["counts"] for group in (0, 1)]
+    assert counts == [[150, 50, 100, 700], [50, 150, 700, 100]]
+
+
 def test_a_model_tested_on_its_own_data_is_named_before_any_verdict(biopsy, tmp_path):
     models = {"Own": Fit("calibrated", cv=None), "Given": "calibrated"}
     page = page_of(biopsy.dca.net_benefit("cancer", models, thresholds=0.2), tmp_path)

@@ -8,6 +8,7 @@ from lifelines import CoxPHFitter
 from sklearn.linear_model import LogisticRegression
 
 from dca_accessor import CauseSpecific, Cox, Event, Fit, InputError, KaplanMeier
+from tests.helpers import thin
 from tests.summaries.cohorts_for_text import TEST
 
 
@@ -76,7 +77,9 @@ def two_calls(second):
         lambda ds: ds.where(ds.threshold < 0.5),
         lambda ds: ds.where(ds.horizon > 1),
         lambda ds: ds.sel(horizon=5, drop=True),
-        lambda ds: ds.assign_coords(model=["a", "b", "Treat all", "Treat none"]).isel(model=0),
+        lambda ds: ds.assign_coords(model=["a", "b", "Treat all", "Treat none"]).isel(
+            model=0, threshold=20
+        ),
         lambda ds: ds.assign_coords(horizon=ds.horizon * 12),
         lambda ds: xr.concat([ds, ds], "replicate", data_vars="minimal"),
     ],
@@ -238,6 +241,23 @@ def test_methods_say_how_clusters_were_folded_and_where_they_give_no_interval(bi
 
 def test_methods_describe_no_calibration_regression_of_a_yes_no_test():
     assert "regression" not in TEST.dca.performance("ill", "test").dca.methods()
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase"),
+    [
+        ({"weights": "age"}, "Sampling weights (“age”) were applied"),
+        ({"estimator": "vickers"}, "at each threshold (Vickers et al., 2008)"),
+        ({"censoring": Cox("age"), "max_weight": 2}, "weights were capped at 2."),
+        ({"landmark": "start", "id": "id"}, "3 years from each landmark (0 years), among"),
+        ({"time": None, "horizons": None, "prevalence": 0.1}, "cases and controls separately"),
+    ],
+)
+@thin
+def test_methods_describe_the_design(gbsg, options, phrase):
+    call = {"time": "years", "horizons": 3, "thresholds": 0.3, "bootstrap": 4, "rng": 0} | options
+    frame = gbsg.assign(start=0, id=gbsg.index)
+    assert phrase in frame.dca.net_benefit("status", "pgr_3", **call).dca.methods()
 
 
 def test_methods_spell_codes_as_the_data_do():

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ...messages import InputError, quoted
-from ...schema import PER_MODEL, REPLICATES
+from ...schema import LONG_NAMES, PER_MODEL, REPLICATES
 from ..dimensions import AXES, own_axes
 from .refusals import Unpaired
 
@@ -25,7 +25,7 @@ def untangled(ds: xr.Dataset) -> xr.Dataset:
         # What is left after a mean over replicates, or the choice of one, gives no interval.
         left = [name for name in ds.variables if str(name).endswith(("_replicates", "replicate"))]
         ds = ds.drop_vars(left) if left else ds
-    ds = _unbroadcast(ds)
+    ds = _in_every_group(_unbroadcast(ds))
     if _DRAWS in ds.variables and "model" in ds.variables[_DRAWS].dims:
         raise Unpaired
     for dim, index in ds.indexes.items():
@@ -49,6 +49,15 @@ def _unbroadcast(ds: xr.Dataset) -> xr.Dataset:
                     "Join the Datasets along a new dimension; for imputed data, use imputation=."
                 )
     return ds.assign(narrowed) if narrowed else ds
+
+
+def _in_every_group(ds: xr.Dataset) -> xr.Dataset:
+    """``concat`` may leave a count that the calls share off the dimension that joins them."""
+    ours = {name: x for name, x in ds.variables.items() if name in LONG_NAMES}
+    groups = {dim: n for x in ours.values() for dim, n in x.sizes.items() if dim not in AXES}
+    lacking = {name: x for name, x in ours.items() if groups.keys() - set(x.dims)}
+    widened = {name: x.set_dims({**x.sizes, **groups}) for name, x in lacking.items()}
+    return ds.assign(widened) if widened else ds
 
 
 def _common(variable: xr.Variable, dim: Hashable) -> xr.Variable | None:

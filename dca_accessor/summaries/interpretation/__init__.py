@@ -7,7 +7,15 @@ from ...messages import InputError, require_choice
 from ...results.record import Record
 from ...schema import DEFAULT_STRATEGIES
 from ..check import checked
-from ..dimensions import at_thresholds, combinations, labels, user_models, with_all_dims, with_dims
+from ..dimensions import (
+    at_thresholds,
+    combinations,
+    labels,
+    only,
+    user_models,
+    with_all_dims,
+    with_dims,
+)
 from ..limits import cautions
 from ..uncertainty import compare
 from ..wording import nouns, place, require_per
@@ -52,7 +60,7 @@ def interpret(
         reference = next(name for name in DEFAULT_STRATEGIES if name != model)
     if reference is not None:
         require_choice("reference", reference, [*labels(ds, "model"), *DEFAULT_STRATEGIES])
-    ds = ds.sel(model=[name for name in labels(ds, "model") if name in (model, reference)])
+    ds = only(ds, "model", [name for name in labels(ds, "model") if name in (model, reference)])
     texts = readings(ds, per, reference).sel(model=model).isel(threshold=0)
     if not texts.ndim:
         return texts.item()
@@ -67,15 +75,15 @@ def readings(ds: xr.Dataset, per: int = 1000, reference: str | None = None) -> x
     ds = with_dims(ds, "model", "threshold")
     gains, layout = compare(ds, reference), ds["tp"].transpose("model", "threshold", ...)
     counts = ("tp", "fp", "fn", "total", "prevalence", "positive_rate", "harm")
-    values = {name: ds[name] for name in counts} | {"caution": cautions(ds)}
+    values = {name: ds.variables[name] for name in counts} | {"caution": cautions(ds)}
     values |= {
-        name: gains[name]
+        name: gains.variables[name]
         for name in ("difference", "lower", "upper", "reference")
         if name in gains.variables
     }
     if reference in user_models(ds):
-        values["other_harm"] = ds["harm"].sel(model=reference)
-    arrays = [value.variable.set_dims(layout.sizes).values for value in values.values()]
+        values["other_harm"] = ds["harm"].sel(model=reference).variable
+    arrays = [value.set_dims(layout.sizes).values for value in values.values()]
 
     origins, words, texts = Record.of(ds).models, nouns(ds), list[str]()
     for i, model in enumerate(labels(ds, "model")):

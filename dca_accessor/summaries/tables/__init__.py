@@ -1,4 +1,4 @@
-"""A Dataset as DataFrames. This file lays out the table for a paper."""
+"""A Dataset as DataFrames. This file makes the table for a paper."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -94,28 +94,29 @@ def table(
     text = partial(columns, ds, form=Format(reference, along, per, level, digits))
     if measures is None and "tp" not in ds:
         scores = [name for name in _SCORES if name in ds]
-        cells = xr.concat([text(name, titled=False) for name in scores], "measure", data_vars="all")
-        cells = cells.assign_coords(measure=scores)
+        rows = [text(name, titled=False) for name in scores]
+        stacked = {k: xr.Variable.concat([row[k] for row in rows], "measure") for k in rows[0]}
+        cells = xr.Dataset(stacked, {"measure": scores})
     else:
         default = _MEASURES if reference is None else _MEASURES[:1]
         names = default if measures is None else np.atleast_1d(measures).tolist()
         for name in names or [""]:
             require_choice("measures", name, [known for known in LONG_NAMES if known in ds])
         cells = xr.Dataset({k: v for name in names for k, v in text(name).items()})
-        cells = cells.assign_coords(model=ds["model"].values)
-        if measures is None and ds.sizes["model"] > 1:
-            cells = cells.drop_sel(model=TREAT_NONE, errors="ignore")
     if (notes := cautions(ds)).values.any():
         cells["Note"] = notes.copy(data=np.vectorize(capitalized, [object])(notes.values))
-    return _laid_out(ds, cells)
+    shown = [dim for dim in ds.indexes if dim in cells.dims or dim == "model"]
+    cells = cells.assign_coords({dim: ds.variables[dim] for dim in shown})
+    if measures is None and ds.sizes["model"] > 1:
+        cells = cells.drop_sel(model=TREAT_NONE, errors="ignore")
+    return _in_rows(ds, cells)
 
 
-def _laid_out(ds: xr.Dataset, cells: xr.Dataset) -> TextFrame:
+def _in_rows(ds: xr.Dataset, cells: xr.Dataset) -> TextFrame:
     """Groups outermost, so that the rows to be compared are neighbours."""
     inner = ("measure", "threshold", "model", "bin", "percentile")
-    groups = [dim for dim in dict.fromkeys([*ds["n"].dims, *cells.dims]) if dim not in inner]
-    order = [dim for dim in (*groups, *inner) if dim in cells.dims]
-    frame = TextFrame(cells.reset_coords(drop=True).to_dataframe(order))
+    order = [dim for dim in (*ds["n"].dims, *inner) if dim in cells.dims]
+    frame = TextFrame(cells.to_dataframe(order))
     for dim in {"horizon", "landmark", "threshold", "measure"}.intersection(order):
         words = [label(ds, dim, value) for value in labels(cells, dim)]
         frame = frame.rename(index=dict(zip(cells.indexes[dim], words, strict=True)), level=dim)

@@ -8,6 +8,7 @@ import xarray as xr
 
 from ...measures import SHARES, TIE
 from ...schema import CELLS, DEFAULT_STRATEGIES, LONG_NAMES, PER_MODEL, Array
+from ..blocks import aligned
 from ..dimensions import has_replicates, labels
 from ..uncertainty import compare, interval
 from ..wording import decimals_for, fixed, in_sentence, label, per_people, percent
@@ -26,49 +27,50 @@ class Format:
     digits: int | None
 
 
-def columns(ds: xr.Dataset, name: str, form: Format, *, titled: bool = True) -> xr.Dataset:
+def columns(
+    ds: xr.Dataset, name: str, form: Format, *, titled: bool = True
+) -> dict[str, xr.Variable]:
     """The measure's column, and that of its difference from the reference."""
     title, unit, scale = _meaning(ds, name, form.per)
     estimated = name in (*PER_MODEL, "prevalence") and name != "smooth_predicted"
-    parts, level = [ds[name]], ""
+    parts, level = [ds.variables[name] * scale], ""
     if estimated and has_replicates(ds):
-        bounds = interval(ds, name, form.level)
-        parts += [bounds["lower"], bounds["upper"]]
+        bounds = interval(ds, name, form.level).variables
+        parts += [bounds["lower"] * scale, bounds["upper"] * scale]
         level = f" ({percent(form.level)} CI)"
-    parts = list(xr.broadcast(*(part * scale for part in parts)))
-    decimals = _decimals(parts, form.along) if form.digits is None else form.digits
+    decimals = _decimals(ds, parts, form.along) if form.digits is None else form.digits
     if (name == "n" or name.startswith("n_")) and not (ds[name] % 1).any():
         decimals = 0
     result = {f"{title if titled else 'Estimate'}{unit}{level}": _cells(parts, decimals)}
 
     if form.reference is not None and estimated and form.along in ds[name].dims:
         gaps = compare(ds, form.reference, name, form.level, along=form.along)
-        parts = [gaps[part] * scale for part in ("difference", "lower", "upper") if part in gaps]
-        cells = _cells(parts, decimals)
+        parts = [gaps.variables[x] * scale for x in ("difference", "lower", "upper") if x in gaps]
         reference = labels(gaps, "reference")[0]
-        cells = cells.where(cells[form.along] != reference, "Reference")
+        cells = _cells(parts, decimals).where(ds.variables[form.along] != reference, "Reference")
         subject = f" in {in_sentence(name).removesuffix(' per person')}" if titled else ""
         other = label(ds, form.along, reference)
         unit = unit.replace("%", "percentage points")
         result[f"Difference from {other}{subject}{unit}{level}"] = cells
-    return xr.Dataset(result)
+    return result
 
 
 def _meaning(ds: xr.Dataset, name: str, per: int) -> tuple[str, str, Any]:
     """The title, the unit, and the factor that gives it."""
     if name in ("net_benefit", "interventions_avoided", *CELLS):
-        return per_people(ds, name, per)
+        title, unit, scale = per_people(ds, name, per)
+        return title, unit, getattr(scale, "variable", scale)
     return LONG_NAMES[name], *((", %", 100) if name in _PERCENTAGES else ("", 1))
 
 
-def _decimals(parts: list[xr.DataArray], along: str) -> int:
+def _decimals(ds: xr.Dataset, parts: list[xr.Variable], along: str) -> int:
     """Three digits of the largest number, two of a typical one, and one of a typical difference."""
     if "model" in parts[0].dims:
         # Treat all is hugely negative at high thresholds, and would take everyone's decimals.
-        own = ~np.isin(labels(parts[0], "model"), DEFAULT_STRATEGIES)
+        own = ~np.isin(labels(ds, "model"), DEFAULT_STRATEGIES)
         if _sizes(parts[0].isel(model=own).values).size:
             parts = [part.isel(model=own) for part in parts]
-    sizes = np.fmax.reduce([abs(part.values) for part in parts])
+    sizes = np.fmax.reduce([abs(aligned(part, parts[0].dims)) for part in parts])
     if not (sizes := _sizes(sizes)).size:
         return 0
     # A hair less, so that 100% has the decimals of 99%.
@@ -87,7 +89,7 @@ def _sizes(values: Array) -> Array:
     return sizes[np.isfinite(sizes) & (sizes > TIE)]
 
 
-def _cells(parts: list[xr.DataArray], decimals: int) -> xr.DataArray:
+def _cells(parts: list[xr.Variable], decimals: int) -> xr.Variable:
     def cell(estimate: float, *limits: float) -> str:
         text, *ends = (fixed(value, decimals) for value in (estimate, *limits))
         if np.isnan(estimate):
@@ -96,6 +98,5 @@ def _cells(parts: list[xr.DataArray], decimals: int) -> xr.DataArray:
             return text
         return f"{text} (no CI)" if np.isnan(limits[0]) else f"{text} ({' to '.join(ends)})"
 
-    parts = [part.reset_coords(drop=True) for part in parts]
     with np.errstate(invalid="ignore"):
         return xr.apply_ufunc(np.vectorize(cell, otypes=[object]), *parts)
