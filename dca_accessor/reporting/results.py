@@ -1,7 +1,6 @@
 """The Datasets that a report is written from: checked, and read group by group."""
 
 from collections.abc import Hashable
-from itertools import product
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..messages import InputError, quoted
 from ..results.record import Record
 from ..schema import MARGIN, Array
 from ..summaries.check import checked
-from ..summaries.dimensions import labels, only, picked, user_models, with_all_dims
+from ..summaries.dimensions import combinations, labels, only, picked, user_models, with_all_dims
 from ..summaries.tables import few_thresholds
 from ..summaries.wording import Nouns
 
@@ -36,8 +35,7 @@ def title_of(dim: Hashable) -> str:
 
 def groups(ds: xr.Dataset) -> list[dict[Hashable, Any]]:
     """Each group's labels, with the last dimension running fastest."""
-    dims = group_dims(ds)
-    return [dict(zip(dims, at, strict=True)) for at in product(*(labels(ds, dim) for dim in dims))]
+    return list(combinations(ds["n"].transpose(*group_dims(ds))))
 
 
 def by_group(ds: xr.Dataset, values: xr.DataArray, *inner: str) -> Any:

@@ -71,11 +71,10 @@ def recorded_name(ds: xr.Dataset, record: Record, dim: Hashable) -> str | None:
 
 def place_of(ds: xr.Dataset, dim: Hashable, label: Any) -> int:
     """Where a label is. A date may be given as text, and a number that a margin made text as is."""
+    if dim == "threshold":
+        return _place_of_threshold(np.atleast_1d(ds[dim].values), label)
     known = labels(ds, dim)
-    index = pd.Index(known)
-    if dim == "threshold" and isinstance(label, float):
-        places = np.flatnonzero(abs(index - float(str(label))) < TIE)
-    elif isinstance(label, Hashable) and label in index:
+    if isinstance(label, Hashable) and label in (index := pd.Index(known)):
         places = np.atleast_1d(np.arange(len(index))[index.get_loc(label)])
     else:
         places = np.flatnonzero([spelled(label) == spelled(each) for each in known])
@@ -83,6 +82,19 @@ def place_of(ds: xr.Dataset, dim: Hashable, label: Any) -> int:
         options = nearest(label, map(spelled, known))
         raise InputError(f"There is no {dim} {label!r} here. {options}")
     return int(places[0])
+
+
+def _place_of_threshold(grid: Array, wanted: Any) -> int:
+    """As it was typed, and never its neighbour."""
+    if np.asarray(wanted).dtype.kind not in "fiu" or np.ndim(wanted):
+        raise InputError(f"Give thresholds as numbers, such as 0.1, not {str(wanted)!r}.")
+    gaps = abs(grid - float(str(wanted)))
+    if not gaps.min() < TIE:
+        raise InputError(
+            f"Threshold {wanted} was not estimated; the nearest is {spelled(grid[gaps.argmin()])}. "
+            "Use that, or pass it to net_benefit(thresholds=)."
+        )
+    return int(gaps.argmin())
 
 
 def with_dims(ds: xr.Dataset, *names: Hashable) -> xr.Dataset:
@@ -125,19 +137,10 @@ def only(ds: xr.Dataset, dim: Hashable, wanted: Iterable[Any]) -> xr.Dataset:
 
 
 def at_thresholds(ds: xr.Dataset, thresholds: Any) -> xr.Dataset:
-    """Select thresholds as they were typed, never their neighbours."""
-    grid, places = np.atleast_1d(ds["threshold"].values), []
-    if isinstance(thresholds, slice):
-        thresholds = _within(grid, thresholds)
-    for wanted in np.atleast_1d(thresholds):
-        if wanted.dtype.kind not in "fiu":
-            raise InputError(f"Give thresholds as numbers, such as 0.1, not {str(wanted)!r}.")
-        places.append(int(abs(grid - float(str(wanted))).argmin()))
-        if not abs(grid[places[-1]] - float(str(wanted))) < TIE:
-            raise InputError(
-                f"Threshold {wanted} was not estimated; the nearest is "
-                f"{spelled(grid[places[-1]])}. Use that, or pass it to net_benefit(thresholds=)."
-            )
+    """Select one threshold, several, or a slice of them."""
+    grid = np.atleast_1d(ds["threshold"].values)
+    wanted = _within(grid, thresholds) if isinstance(thresholds, slice) else thresholds
+    places = [_place_of_threshold(grid, q) for q in np.atleast_1d(wanted)]
     return picked(with_dims(ds, "threshold"), "threshold", list(dict.fromkeys(places)))
 
 

@@ -1,7 +1,6 @@
 """What a Dataset does not store: most replicates, and defaults that were selected away."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from .check.rounding import ROUNDING
 from .dimensions import labels, place_of
 
 _STORED = ("total", "threshold", "harm", *map(REPLICATES.format, (*CELLS, "prevalence", "harm")))
+#: Measures that are spared the work of deriving the negatives.
+_OF_POSITIVES = ("net_benefit", "standardized_net_benefit", "interventions_avoided", "ppv")
 
 
 def replicates_of(ds: xr.Dataset, measure: str) -> Lazy:
@@ -55,58 +56,31 @@ def _of_default(
     return _measured(Table(*cells, total, prevalence, threshold, 0), measure)
 
 
-def _in_replicates(measure: str, **stored: Array) -> Array:
-    return _measured(_Replicates(**stored), measure)
+def _in_replicates(measure: str, everyone: Array | None = None, **stored: Array) -> Array:
+    def own(name: str, derived: Array) -> Array:
+        """Calls that store different variables can be joined, and leave NaN where one lacks any."""
+        values = stored.get(REPLICATES.format(name))
+        return derived if values is None else np.where(np.isnan(values), derived, values)
+
+    def negatives(cell: str, rest: Array) -> Array:
+        return own(cell, np.where(rest <= TIE * total, 0, rest))
+
+    tp, fp, prevalence = (stored[REPLICATES.format(name)] for name in ("tp", "fp", "prevalence"))
+    total, harm = stored["total"], own("harm", stored["harm"])
+    cases, others = prevalence * total, (1 - prevalence) * total
+    if everyone is not None:
+        # Rounding would break the tie between Treat all and a model that flags everyone.
+        tp, fp = np.where(everyone, cases, tp), np.where(everyone, others, fp)
+    fn = tn = None
+    if measure not in _OF_POSITIVES:
+        fn, tn = negatives("fn", cases - tp), negatives("tn", others - fp)
+    return _measured(Table(tp, fp, fn, tn, total, prevalence, stored["threshold"], harm), measure)
 
 
-def _measured(table: Any, measure: str) -> Array:
+def _measured(table: Table, measure: str) -> Array:
     if measure == "positive_rate":
         return (table.tp + table.fp) / table.total
     return MEASURES[measure](table) if measure in MEASURES else getattr(table, measure)
-
-
-@dataclass
-class _Replicates:
-    """A `Table` whose negatives are worked out only when a measure asks for them.
-
-    Calls that store different variables can be joined, and leave NaN in those that one lacks.
-    """
-
-    tp_replicates: Array
-    fp_replicates: Array
-    prevalence_replicates: Array
-    total: Array
-    threshold: Array
-    harm: Array
-    fn_replicates: Array | None = None
-    tn_replicates: Array | None = None
-    harm_replicates: Array | None = None
-    everyone: Array | None = None
-
-    def __post_init__(self) -> None:
-        self.tp, self.fp = self.tp_replicates, self.fp_replicates
-        self.prevalence = self.prevalence_replicates
-        self.harm = _or_else(self.harm_replicates, self.harm)
-        if self.everyone is not None:
-            # Rounding would break the tie between Treat all and a model that flags everyone.
-            self.tp = np.where(self.everyone, self.prevalence * self.total, self.tp)
-            self.fp = np.where(self.everyone, (1 - self.prevalence) * self.total, self.fp)
-
-    @cached_property
-    def fn(self) -> Array:
-        return _or_else(self.fn_replicates, self._rest(self.prevalence, self.tp))
-
-    @cached_property
-    def tn(self) -> Array:
-        return _or_else(self.tn_replicates, self._rest(1 - self.prevalence, self.fp))
-
-    def _rest(self, share: Array, positives: Array) -> Array:
-        rest = share * self.total - positives
-        return np.where(rest <= TIE * self.total, 0, rest)
-
-
-def _or_else(stored: Array | None, derived: Array) -> Array:
-    return derived if stored is None else np.where(np.isnan(stored), derived, stored)
 
 
 def lazy_values(

@@ -136,8 +136,8 @@ def test_calls_that_share_their_counts_each_get_their_own_reading(tmp_path):
 
 
 def test_a_model_tested_on_its_own_data_is_named_before_any_verdict(biopsy, tmp_path):
-    models = {"Own": Fit("calibrated", cv=None), "Given": "calibrated"}
-    page = page_of(biopsy.dca.net_benefit("cancer", models, thresholds=0.2), tmp_path)
+    ds = biopsy.dca.net_benefit("cancer", {"a": Fit("age", cv=None), "b": "test"}, thresholds=0.2)
+    page = page_of(ds.assign_coords(model=["Own", "Given", "Treat all", "Treat none"]), tmp_path)
     assert page.text.index("The results flatter “Own”, fitted") < page.text.index("At a threshold")
 
 

@@ -285,8 +285,6 @@ def test_methods_follow_new_names_where_it_is_clear_what_they_name(biopsy):
 
     mixed = call({"A": "calibrated", "B": Fit("age", cv=None)})
     assert "“Age” came from a logistic" in named(mixed, "A", "Age").dca.methods()
-    with pytest.raises(InputError, match="Name the models in the call"):
-        named(mixed, "Given", "Age").dca.methods()
 
     queries = call("calibrated", by={"old": "age > 70", "young": "age < 60"})
     assert "everyone)" not in queries.assign_coords(subgroup=["Old", "Young"]).dca.methods()
@@ -295,6 +293,35 @@ def test_methods_follow_new_names_where_it_is_clear_what_they_name(biopsy):
     own = call("calibrated", by="older").isel(older=[0])
     with pytest.raises(InputError, match="describes one call"):
         xr.concat([own, other], "older", data_vars="all").dca.methods()
+
+
+@pytest.mark.parametrize("function", ["net_benefit", "performance"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda ds: ds,
+        lambda ds: ds.sortby("model"),
+        lambda ds: ds.sel(model="Age", older=True),
+        lambda ds: ds.round(4).isel(model=[2, 1]),
+    ],
+)
+def test_renamed_models_are_known_by_their_numbers(biopsy, function, edit):
+    call = getattr(biopsy.assign(older=biopsy.age > 65).dca, function)
+    sources, names = ["calibrated", Fit("age", cv=None), "test"], ["Risk", "Age", "Rule"]
+    old, new = (
+        call("cancer", dict(zip(keys, sources, strict=True)), by="older") for keys in ("abc", names)
+    )
+    assert edit(old.assign_coords(model=new.model)).dca.methods() == edit(new).dca.methods()
+
+
+def test_a_new_name_that_nothing_explains_is_refused(biopsy):
+    ds = biopsy.dca.net_benefit("cancer", {"a": "calibrated", "b": Fit("age", cv=None)})
+    renamed = ds.assign_coords(model=["Risk", "Age", "Treat all", "Treat none"])
+    parts = [ds.sel(model=["a"]), biopsy.dca.net_benefit("cancer", "miscalibrated")]
+    joined = xr.concat(parts, "model", "minimal", "minimal", "override")
+    for unclear in (renamed.sel(threshold=0.2), joined):
+        with pytest.raises(InputError, match="Name the models in the call"):
+            unclear.dca.methods()
 
 
 def test_a_selected_model_or_threshold_is_not_a_group_of_people():

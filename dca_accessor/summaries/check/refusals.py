@@ -17,8 +17,8 @@ class Unpaired(InputError):
     def __str__(self) -> str:
         return (
             "These models' replicates are not paired, or cannot be shown to be. Estimate them in "
-            "one call, or join the Datasets along a new dimension. If the calls did draw the same "
-            "resamples, pass data_vars='all' to concat, which keeps what shows it."
+            "one call; or on the same rows with one rng, and pass data_vars='all' to concat; or "
+            "join the Datasets along a new dimension."
         )
 
 
