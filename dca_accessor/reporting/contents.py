@@ -151,7 +151,8 @@ def _tables(
             frame = table(result.sel(where), thresholds(result, where)).droplevel(list(where))
             frame.index.names = list(map(title_of, frame.index.names))
             folded = any(shown.get(dim, x) != x for dim, x in where.items())
-            yield Table(next(tables), _titled(title, ds, where), frame, folded)
+            note = f" {frame.pop('Note').iloc[0]}." if "Note" in frame else ""
+            yield Table(next(tables), _titled(title, ds, where) + note, frame, folded)
 
     yield from by_table("Net benefit at selected thresholds", ds, tabulated)
     if scores is not None:

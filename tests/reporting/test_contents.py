@@ -97,6 +97,15 @@ def test_many_centres_are_cut_into_figures_that_fit_a_page(biopsy, tmp_path):
     assert sum("open" in x for tag, x in page.tags if tag == "details") == 3
 
 
+@thin
+def test_everyone_comes_first_and_a_small_groups_note_is_in_its_caption(tmp_path):
+    frame = hundred().assign(g=np.arange(100) % 4 == 0)
+    ds = frame.dca.net_benefit("ill", "test", by="g", margins=True, thresholds=0.2)
+    text = page_of(ds, tmp_path).text
+    assert "Table 2. Net benefit at selected thresholds: all g groups." in text
+    assert "selected thresholds: g = True. Only 5 events." in text
+
+
 def test_a_format_1_dataset_is_reported_in_any_order_and_down_to_one_point(tmp_path):
     ds = xr.load_dataset(DATA / "format_1.nc").sel(definition="composite", horizon=120)
     expected = ds.sel(sex="M").dca.interpret("Cox", 0.5).partition(": ")[2][1:]
