@@ -34,6 +34,8 @@ class Bootstrap:
         sample, whole, rows = problem.sample, problem.batch.whole, problem.batch.rows
         wanted = stored(problem.statistic, sample.time is not None)
         typical = mean_weights(sample, sample.cases(problem.target), problem.weigh.own.full)
+        # A known prevalence is that of the whole cohort. A subgroup's is estimated.
+        known = self.resamples.by_outcome & (sample.n == whole.n.sum())
         width = max(len(sample), len(whole), *(values.size for values in point.values()))
         for block in blocks(numbers, width):
             weights, columns = (
@@ -48,7 +50,7 @@ class Bootstrap:
                     values[name][..., [column]] = refitted[name]
             if isinstance(problem.statistic, DecisionCurves):
                 people = typical * self.gamma_draws[..., columns]
-                values |= with_pseudo_people(values, point, people, wanted)
+                values |= with_pseudo_people(values, point, people, known, wanted)
             yield columns, {name: values[name] for name in wanted if name in values}
             self.advance(len(block))
 

@@ -27,7 +27,7 @@ class Resamples:
     """
 
     def __init__(self, sample: Sample, by_outcome: bool, seed: int, reused: bool) -> None:
-        units, self._frequency = sample.units, sample.frequency
+        units, self._frequency, self.by_outcome = sample.units, sample.frequency, by_outcome
         size = len(units.values) if units else len(sample)
         if (size if units else sample.n.sum()) < 2:
             raise InputError("bootstrap needs at least two rows, or clusters, to resample.")

@@ -3,7 +3,7 @@
 Each replicate holds, in each group, a case and a non-case at each model's lowest and highest risk.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -31,11 +31,12 @@ def mean_weights(sample: Sample, case: Array, weights: Array) -> Array:
 
 
 def with_pseudo_people(
-    replicates: Estimates, point: Estimates, people: Array, wanted: Iterable[str]
+    replicates: Estimates, point: Estimates, people: Array, known: Array, wanted: Collection[str]
 ) -> Estimates:
     """The wanted estimates with the pseudo-people added, and cells rescaled to the cohort's N.
 
-    ``people`` holds their weights: classes × (lowest, highest) × groups × columns.
+    ``people`` holds their weights: classes × (lowest, highest) × groups × columns. In
+    the groups whose prevalence is ``known``, each class is rescaled to its own size, which keeps it.
     """
     # The lowest risk is positive where everyone is, and the highest where anyone is.
     lowest, highest = point["positive_rate"] == 1, point["positive_rate"] > 0
@@ -43,17 +44,15 @@ def with_pseudo_people(
     def added(weights: Array, positive: bool) -> Array:
         return (lowest == positive) * weights[0] + (highest == positive) * weights[1]
 
-    real = replicates["total"]
-    total = real + people.sum(axis=(0, 1))
-    result = {}
-    for name in wanted:
-        if name in _CELLS:
-            case, positive = _CELLS[name]
-            cell = replicates[name] + added(people[case], positive)
-            result[name] = cell * (point["total"] / total)
-        elif name in ("prevalence", "positive_rate"):
-            extra = (
-                people[1].sum(axis=0) if name == "prevalence" else added(people.sum(axis=0), True)
-            )
-            result[name] = (replicates[name] * real + extra) / total
+    real, prevalence = replicates["total"], replicates["prevalence"]
+    total, classes = real + people.sum(axis=(0, 1)), np.array([1 - prevalence, prevalence]) * real
+    grown = classes + people.sum(axis=1)
+    scales = np.where(known[:, None], classes / grown, point["total"] / total)
+    result = {"prevalence": np.where(known[:, None], prevalence, grown[1] / total)}
+    for name in _CELLS.keys() & wanted:
+        case, positive = _CELLS[name]
+        result[name] = (replicates[name] + added(people[case], positive)) * scales[case]
+    if "positive_rate" in wanted:
+        extra = added(people.sum(axis=0), True)
+        result["positive_rate"] = (replicates["positive_rate"] * real + extra) / total
     return result

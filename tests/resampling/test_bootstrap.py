@@ -250,3 +250,12 @@ def test_each_group_counts_its_clusters_of_positive_weight():
     frame = FRAME.assign(centre=FRAME.index % 12, w=1 * (FRAME.index % 12 < 5), g=FRAME.index % 2)
     ds = frame.dca.net_benefit(**BINARY, cluster="centre", weights="w", by="g", margins=True)
     assert ds.n_clusters.values.tolist() == [3, 2, 5]
+
+
+def test_a_known_prevalence_has_no_interval_but_in_subgroups():
+    call = BINARY | {"prevalence": 0.15, "thresholds": 0.04, "bootstrap": 50, "rng": 0}
+    ds = FRAME.dca.net_benefit(**call, by="sex", margins=True)
+    np.testing.assert_allclose(ds.prevalence_replicates.sel(sex="All"), 0.15)
+    assert (ds.prevalence_replicates.drop_sel(sex="All").std("replicate") > 0.002).all()
+    everyone = ds.dca.interval().sel(model="Treat all", sex="All")
+    np.testing.assert_allclose([everyone.lower, everyone.upper], 0.15 - 0.85 * 0.04 / 0.96)
