@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from ..messages import InputError
 from ..schema import DEFAULT_STRATEGIES, TREAT_NONE
 from ..summaries.dimensions import has_replicates, labels, selected
+from ..summaries.limits import warns_once
 from . import captions, marks
 from .canvas import Canvas
 from .curve_arrays import Curve, Layer, values_at
@@ -97,6 +98,7 @@ class Chart:
         return captions.entries(self.ds, looks, curves, level)
 
 
+@warns_once
 def draw(chart: Chart, options: Options) -> Grid | Axes:
     ds, scales = chart.ds, {"x": chart.x, "y": chart.y}
     require_valid(options, chart.unused)

@@ -17,7 +17,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from dca_accessor import InputError
+from dca_accessor import EstimationWarning, InputError
 from tests.helpers import DATA, thin
 from tests.plotting.drawn import (
     BIOPSY,
@@ -226,3 +226,10 @@ def test_a_large_group_of_one_cluster_is_not_called_sparse():
     assert legend_of(grid)[-1] == "Too few clusters for an interval"
     assert grid.axes.flat[0].get_title().endswith("\nToo few clusters for an interval")
     assert words_in(ds.dca.plot.forest("site", 0.1).ax)[-2].endswith("(too few clusters)")
+
+
+def test_a_figure_of_several_measures_warns_once_and_at_the_users_line():
+    ds = sites(2, cluster="site", bootstrap=10)
+    with pytest.warns(EstimationWarning, match="single cluster") as caught:
+        ds.dca.plot.accuracy()
+    assert [warning.filename for warning in caught] == [__file__]
