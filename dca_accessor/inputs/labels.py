@@ -83,9 +83,12 @@ class Labels:
 
     def isin(self, wanted: Collection[Any]) -> Array:
         codes = [code for code, value in enumerate(self.values) if value in wanted]
-        if len(codes) == 1:
-            return self.codes == codes[0]
-        return np.isin(self.codes, codes, kind="sort" if len(codes) < 8 else "table")
+        if len(codes) >= 8:
+            return np.isin(self.codes, codes, kind="table")
+        found = np.zeros(len(self.codes), bool)
+        for code in codes:
+            found |= self.codes == code
+        return found
 
     def described(self, wanted: Collection[Any], frequency: Array | None = None) -> str:
         """Some of the values, each with the number of rows that have it."""

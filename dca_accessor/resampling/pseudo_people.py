@@ -36,7 +36,7 @@ def with_pseudo_people(
     """The wanted estimates with the pseudo-people added, and cells rescaled to the cohort's N.
 
     ``people`` holds their weights: classes × (lowest, highest) × groups × columns. In
-    the groups whose prevalence is ``known``, each class is rescaled to its own size, which keeps it.
+    a group whose prevalence is ``known``, each class is rescaled to its own size, which keeps it.
     """
     # The lowest risk is positive where everyone is, and the highest where anyone is.
     lowest, highest = point["positive_rate"] == 1, point["positive_rate"] > 0
