@@ -369,3 +369,15 @@ def test_a_missing_or_misplaced_measure_is_explained(people, curves):
 def test_a_dimension_as_reference_points_to_along(curves):
     with pytest.raises(InputError, match=r"compare\('F', along='sex'\)"):
         curves.dca.compare("sex")
+
+
+@pytest.mark.parametrize("function", ["net_benefit", "performance"])
+def test_a_known_prevalence_cannot_show_that_joined_models_are_paired(people, function):
+    first, second = (
+        getattr(people.dca, function)("cancer", name, prevalence=0.2, bootstrap=20, rng=seed)
+        for seed, name in enumerate(["calibrated", "test"])
+    )
+    joined = xr.concat([first, second], "model", data_vars="all")
+    with pytest.raises(InputError, match="not paired"):
+        checked(joined)
+    assert "test" in checked(joined.drop_dims("replicate")).model

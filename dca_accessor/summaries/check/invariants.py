@@ -51,7 +51,12 @@ def require_own_values(ds: xr.Dataset, record: Record, *, compared: bool) -> Non
             _require_near(values, step)
         _require_distinct(ds, record)
         # Where concat kept only the first call's, another call's model has to show its pairing.
-        doubted = len(user_models(ds)) > len(record.models) and not compared
+        added = len(user_models(ds)) > len(record.models)
+        # A known prevalence is the same in every resample, and so cannot show it.
+        draws = values[REPLICATES.format("prevalence")]
+        if added and record.known_prevalence and not (np.ptp(draws, axis=-1) > 1e-6).any():
+            raise Unpaired
+        doubted = added and not compared
         foreign = doubted & ~np.isin(labels(ds, "model"), [*record.models, *DEFAULT_STRATEGIES])
         for step in rounding_steps(ds):
             miss = _pairing_miss(ds, record, values, step)
