@@ -94,7 +94,7 @@ def _restored(ds: xr.Dataset, record: Record, t: Table, step: float) -> xr.Datas
         raise TooCoarse
     slack = step + 2 * SINGLE
 
-    def refined(stored: Array, derived: Array) -> Array:
+    def refined(stored: Array, derived: Array | float) -> Array:
         return np.where(abs(derived - stored) <= slack, derived, stored)
 
     def anywhere(values: Array, where: Array) -> Array:
@@ -119,7 +119,8 @@ def _restored(ds: xr.Dataset, record: Record, t: Table, step: float) -> xr.Datas
     if _DRAWS in ds.variables:
         dims.append("replicate")
         cases = anywhere(aligned(ds.variables["tp_replicates"], dims), everyone[..., None])
-        new[_DRAWS] = refined(_floats(ds, _DRAWS, dims), cases / t.total[..., None])
+        draws = refined(_floats(ds, _DRAWS, dims), cases / t.total[..., None])
+        new[_DRAWS] = refined(draws, record.known_prevalence or np.nan)
     changed = {name: _like(ds.variables[name], values, dims) for name, values in new.items()}
     return ds.assign(changed).assign_attrs({ROUNDING: step})
 
