@@ -18,7 +18,7 @@ from ..schema import Array, spelled
 def record(sample: Sample, a: Arguments, results: Results, coords: dict[str, Array]) -> Record:
     """``coords`` are the Dataset's."""
     columns: Any = {"time": a.time, "landmark": a.landmark, "weights": a.weights}
-    columns |= {"imputation": a.imputation}
+    columns |= {"imputation": a.imputation, "id": a.id}
     columns["cluster"] = a.id if a.cluster is None and sample.landmarks else a.cluster
     given: Any = {key: name_of(x, key) for key, x in columns.items() if x is not None}
     if sample.horizons:

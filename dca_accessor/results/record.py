@@ -57,6 +57,7 @@ class Record:
     outcome: str
     time: str | None = None
     landmark: str | None = None
+    id: str | None = None
     weights: str | None = None
     cluster: str | None = None  # with landmarks, ``id`` unless another was named
     imputation: str | None = None

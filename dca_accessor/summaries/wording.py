@@ -45,8 +45,8 @@ class Nouns(NamedTuple):
 def nouns(ds: xr.Dataset) -> Nouns:
     named = {name: str(ds.attrs[name]) for name in Nouns._fields if name in ds.attrs}
     record = _record(ds)
-    if record and record.cluster and not record.landmark:
-        # A cluster may be a centre's people, or one person's many rows.
+    if record and record.cluster and not (record.id or record.landmark):
+        # A cluster may be a centre's people, or one person's many rows. With id, it is people.
         named.setdefault("unit", "observations")
     return Nouns(**named)
 

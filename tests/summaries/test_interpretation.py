@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from dca_accessor import datasets
 from tests.helpers import thin
 from tests.summaries.cohorts_for_text import RARE, TEST, counted
 
@@ -162,3 +163,10 @@ def test_too_few_non_events_are_named_as_in_the_table():
     ds = counted((1, 30, 1), (0, 5, 2)).dca.net_benefit("ill", "test")
     assert "only 3 non-events, so this is very uncertain" in ds.dca.interpret("test", 0.5)
     assert set(ds.dca.table()["Note"]) == {"Only 3 non-events"}
+
+
+@pytest.mark.parametrize(("options", "unit"), [({}, "observations"), ({"id": "id"}, "people")])
+def test_clustered_rows_are_people_if_each_has_its_own_id(options, unit):
+    frame = datasets.simulate_biopsy(200).assign(id=lambda f: f.index, site=lambda f: f.index % 9)
+    ds = frame.dca.net_benefit("cancer", "calibrated", cluster="site", **options)
+    assert f"Per 1,000 {unit}, " in ds.dca.interpret("calibrated", 0.2)

@@ -301,7 +301,7 @@ def test_the_warning_says_at_which_thresholds_groups_are_left_out():
     ds = cohort.dca.net_benefit(
         "cancer", "calibrated", thresholds=[0.1, 0.55, 0.6], by="site", bootstrap=30, rng=0
     )
-    with pytest.warns(EstimationWarning, match=r"^At thresholds of 55% to 60%, pool.* site 0 "):
+    with pytest.warns(EstimationWarning, match="left out site 0 at thresholds of 55% to 60%, "):
         ds.dca.pool("site")
 
 
@@ -309,3 +309,14 @@ def test_the_warning_says_at_which_thresholds_groups_are_left_out():
 def test_treat_none_pools_to_0_beside_a_group_without_an_interval():
     pooled = with_a_tiny_group().sel(threshold=0.2).dca.pool("g")
     assert pooled.estimate.sel(model="Treat none") == 0
+
+
+def test_the_warning_tells_a_group_that_is_always_left_out_from_one_that_is_sometimes():
+    cohort = datasets.simulate_biopsy(3000).assign(site=lambda f: f.index % 4)
+    cohort.loc[cohort.site == 0, "calibrated"] *= 0.5
+    cohort.loc[cohort.site == 1, "cancer"] = 0
+    ds = cohort.dca.net_benefit(
+        "cancer", "calibrated", thresholds=[0.1, 0.6], by="site", bootstrap=30, rng=0
+    )
+    with pytest.warns(EstimationWarning, match="out site 1, and site 0 at thresholds of 60%, "):
+        ds.dca.pool("site")

@@ -17,8 +17,8 @@ class Unpaired(InputError):
     def __str__(self) -> str:
         return (
             "These models' replicates are not paired, or cannot be shown to be. Estimate them in "
-            "one call; or on the same rows with one rng, and pass data_vars='all' to concat; or "
-            "join the Datasets along a new dimension."
+            "one call, or join the Datasets along a new dimension. Calls without prevalence=, on "
+            "the same rows with one rng, can also be joined with data_vars='all'."
         )
 
 

@@ -77,14 +77,25 @@ def _by_size(variances: xr.Variable, sound: xr.Variable, n: xr.Variable, dim: st
 
 
 def _thresholds_of(ds: xr.Dataset, left_out: xr.Variable) -> str:
-    """The thresholds at which groups are left out, unless that is all of them."""
-    if "threshold" not in left_out.dims:
-        return ""
+    """The thresholds at which any group is left out."""
     hit = left_out.any([dim for dim in left_out.dims if dim != "threshold"]).values
     pairs = sorted(zip(labels(ds, "threshold"), hit, strict=True))
     runs = ([q for q, _ in run] for out, run in groupby(pairs, lambda pair: pair[1]) if out)
-    spans = listing(percents(run[0], run[-1]) for run in runs)
-    return "" if hit.all() else f"At thresholds of {spans}, "
+    return listing(percents(run[0], run[-1]) for run in runs)
+
+
+def _named(ds: xr.Dataset, dim: str, left_out: xr.Variable) -> str:
+    """The groups that are left out throughout, and then those that are at some thresholds."""
+    others = [other for other in left_out.dims if other not in (dim, "threshold")]
+    left_out = left_out.any(others)
+    always = left_out.all("threshold") if "threshold" in left_out.dims else left_out
+    parts = []
+    for where in (always, left_out & ~always):
+        hit = where.any([other for other in where.dims if other != dim]).values
+        if names := [spelled(x) for x, out in zip(labels(ds, dim), hit, strict=True) if out]:
+            at = "" if where is always else f" at thresholds of {_thresholds_of(ds, where)},"
+            parts.append(f"{dim} {listing(names, 20)}{at}")
+    return ", and ".join(parts)
 
 
 def warn_of(
@@ -99,10 +110,8 @@ def warn_of(
     )
     findings = []
     for cause, where in {ONE_CLUSTER: left_out & lone, sparse: left_out & ~lone}.items():
-        anywhere = where.any([other for other in where.dims if other != dim]).values
-        if names := [spelled(x) for x, out in zip(labels(ds, dim), anywhere, strict=True) if out]:
-            at = _thresholds_of(ds, where)
-            findings.append(f"{at}pool() left out {dim} {listing(names, 20)} where {cause}")
+        if names := _named(ds, dim, where):
+            findings.append(f"pool() left out {names} where {cause}")
     small = (present.sum(dim) >= _MANY) & _most_have_under(FEW_EVENTS, ds, dim, present)
     if measure not in _PER_PERSON and small.any():
         findings.append(
