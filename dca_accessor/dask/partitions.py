@@ -11,7 +11,7 @@ import pandas as pd
 from dask.delayed import delayed
 from dask.sizeof import sizeof
 
-from ..estimators.partition import Partition, numbered
+from ..estimators.partition import Partition, numbered, ones
 from ..inputs.arguments import Arguments
 from ..inputs.censoring_columns import read_censoring
 from ..inputs.groups import Subgroups, by_columns
@@ -59,18 +59,18 @@ class Partitions:
         columns = _columns(frame._meta, a)
         parts = frame[columns].to_delayed()
 
-        def legend_of(*legends: _Legend) -> _Legend:
-            rows, people = (
-                _joined(*(x for x, _ in legends)),
-                np.concatenate([x for _, x in legends]),
-            )
-            alike, one_of = _label_combinations(rows, a)
-            return rows.iloc[one_of], alike.sum(people[:, None])[:, 0]
+        def legend_of(rows: pd.DataFrame, people: Array) -> _Legend:
+            alike = _label_combinations(rows, a)
+            return rows.iloc[alike.one_of()], alike.sum(people)
 
-        each = [delayed(lambda x: legend_of((x, np.ones(len(x)))))(part) for part in parts]
-        legend, people = _reduced(each, legend_of)
+        def combine(*legends: _Legend) -> _Legend:
+            rows, people = zip(*legends, strict=True)
+            return legend_of(_joined(*rows), np.concatenate(people))
+
+        each = delayed(lambda part: legend_of(part, ones(len(part))))
+        legend, people = _reduced(list(map(each, parts)), combine)
         reader = Reader(legend)
-        reader.frequency = people
+        reader.frequency = people[:, 0]
         read_outcome(reader, a.outcome, a.event, a.censored, a.time is not None, a.competing)
         Subgroups.read(reader, a.by)
         read_censoring(reader, a, [])
@@ -143,11 +143,13 @@ def _columns(empty: pd.DataFrame, a: Arguments) -> list[Any]:
         reader.column(argument, name)
     Subgroups.read(reader, a.by)
     reader.raise_problems()
-    return list(dict.fromkeys([*(name for _, name in names), *by_columns(a.by, empty.columns)]))
+    # In the frame's own order, which spares Dask a copy of each partition.
+    wanted = {*(name for _, name in names), *by_columns(a.by, empty.columns)}
+    return [column for column in empty.columns if column in wanted]
 
 
-def _label_combinations(frame: pd.DataFrame, a: Arguments) -> tuple[Partition, Array]:
-    """The rows that agree in every label as it was typed, and one row of each kind."""
+def _label_combinations(frame: pd.DataFrame, a: Arguments) -> Partition:
+    """The rows that agree in every label as it was typed."""
     labels = [Labels.of(frame[name]) for name in [a.outcome, *getattr(a.censoring, "columns", ())]]
     if isinstance(a.by, Mapping):
         # Numbers and dates mean the same in any company.
@@ -160,8 +162,7 @@ def _label_combinations(frame: pd.DataFrame, a: Arguments) -> tuple[Partition, A
             if binned
             else [Labels.of(frame[item])]
         )
-    alike = numbered(column.codes for column in labels)
-    return alike, alike.one_of()
+    return numbered(column.codes for column in labels)
 
 
 def _joined(*frames: pd.DataFrame) -> pd.DataFrame:

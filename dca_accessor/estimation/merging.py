@@ -84,11 +84,11 @@ def merged(sample: Sample, parts: Partition) -> Sample:
     one_of, weights, unit = parts.one_of(), parts.sum(sample.weights), is_unit(sample.weights)
 
     def mean(column: Array) -> Array:
-        # Taken about one of the rows, the mean of equal values is exact.
-        first = column[one_of].astype(float)
-        excess = (column - parts.expand(first))[:, None]
-        excess = parts.sum(excess if unit else excess * sample.weights)
-        return (first + (excess / np.where(weights > 0, weights, 1))[:, 0]).astype(column.dtype)
+        totals = parts.sum(column[:, None] if unit else column[:, None] * sample.weights)[:, 0]
+        one = column[one_of]
+        means = np.divide(totals, weights[:, 0], out=one.astype(float), where=weights[:, 0] > 0)
+        # Rounding must not carry the mean of equal risks across a threshold.
+        return np.where(abs(means - one) < 1e-9, one, means.astype(column.dtype))
 
     models = [replace(x, squares=x.squares or mapped(np.square, x.risks)) for x in sample.models]
     if sample.frequency is None or sample.squares is None:

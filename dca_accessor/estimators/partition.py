@@ -49,7 +49,7 @@ class Partition:
         """Add up rows × columns into parts × columns. With no weights, count the rows."""
         if weights is not None and weights.shape[1] > 1:
             return self._matrix @ weights
-        column = None if weights is None or is_unit(weights) else weights[:, 0]
+        column = None if weights is None or is_unit(weights) else np.asarray(weights[:, 0], float)
         totals = np.zeros(self.size)
         for rows in chunks(len(self.codes), max(CHUNK, 4 * self.size)):
             totals += self._tally(self.codes[rows], None if column is None else column[rows])
@@ -64,10 +64,10 @@ class Partition:
             others = [np.count_nonzero(codes == part) for part in range(1, self.size)]
             return len(codes) - sum(others), *others
         if weights is not None and self.size <= _FEW // 2:
-            marks = ((codes == part).astype(float) for part in range(self.size))
+            marks = ((codes == part).view(np.uint8) for part in range(self.size))
             return [np.einsum("i,i", weights, marked) for marked in marks]
-        totals, values = np.zeros(self.size), 1.0 if weights is None else weights
-        np.add.at(totals, codes.astype(np.intp, copy=False), np.asarray(values, float))
+        totals = np.zeros(self.size)
+        np.add.at(totals, codes.astype(np.intp, copy=False), 1.0 if weights is None else weights)
         return totals
 
     def sum_of_squares(self, column: Array) -> Array:
@@ -146,5 +146,7 @@ def _dense(codes: Array, size: int) -> tuple[Array, int]:
     if size > 4 * len(codes):
         values, codes = np.unique(codes, return_inverse=True)
         return codes, len(values)
-    rank = (np.bincount(codes, minlength=size) > 0).cumsum()
-    return (rank - 1).take(codes), int(rank[-1])
+    occurs = np.zeros(size, bool)
+    occurs[codes] = True
+    rank = occurs.cumsum()
+    return codes if occurs.all() else (rank - 1).take(codes), int(rank[-1])
