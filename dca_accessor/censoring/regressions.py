@@ -63,7 +63,7 @@ class Regressions:
             for column in np.flatnonzero(estimable[group]):
                 weights = columns[column, rows]
                 at_end, at_horizon = model(weights)
-                if not at_end.min() > 1e-100:
+                if not at_end.min(initial=1) > 1e-100:
                     usable = at_end > 1e-100
                     failed[group, column] = (observed * weights * ~usable).any()
                     at_end = np.where(usable, at_end, np.inf)

@@ -255,3 +255,12 @@ def test_weights_are_heavy_where_over_one_in_a_hundred_have_g_under_5_percent(ro
 def test_weights_may_miss_the_size_of_the_cohort_by_5_percent(excess, warns):
     frame = cohort("9c " * 20).assign(g=1 / (1 + excess))
     assert ("add up to" in warned(frame, censoring=Known("g"))) == warns
+
+
+@pytest.mark.parametrize("censoring", [Known("g"), Cox("age")])
+def test_an_empty_subgroup_is_nan_under_a_model_of_censoring(censoring):
+    frame = simulated(300).assign(g=0.67)
+    by = {"everyone": "age > 0", "nobody": "age < 0"}
+    with pytest.warns(EstimationWarning, match="No row matches"):
+        ds = curves(frame, 5, censoring=censoring, by=by, bootstrap=2)
+    assert ds.prevalence.isnull().values.ravel().tolist() == [False, True]
