@@ -114,7 +114,9 @@ def test_every_call_ends_in_a_result_or_in_our_own_error(frame, call):
     before = frame.copy()
     ds = attempt(frame.dca.net_benefit, "status", models, **options)
     shared = {k: v for k, v in options.items() if k not in ("thresholds", "harm", "estimator")}
-    scores = attempt(frame.dca.performance, "status", models, bins=3, **shared)
+    # Scores have no harm, so the rows that lack a cost have to be dropped for them.
+    rows = frame.dropna(subset="cost") if options.get("harm") == "cost" else frame
+    scores = attempt(rows.dca.performance, "status", models, bins=3, **shared)
     pd.testing.assert_frame_equal(frame, before)
     if ds is None:
         return
