@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dca_accessor import EstimationWarning, Event
+from dca_accessor import EstimationWarning, Event, datasets
 from tests.helpers import CELLS, assert_same, cohort, curves, thin, weights_of
 
 pytestmark = thin
@@ -148,3 +148,13 @@ def test_a_model_that_flags_everyone_ties_with_treat_all():
     ds = frame.dca.net_benefit("ill", ["first", "all"], weights="w", thresholds=[0.1, 0.5, 0.8])
     assert (ds.dca.compare("Treat all").difference.sel(model="all") == 0).all()
     assert ds.sel(model="all").dca.useful_range().empty
+
+
+@thin
+def test_a_group_without_a_calibration_curve_does_not_cost_the_other_its_own():
+    sound = datasets.simulate_biopsy(500).assign(site="sound")
+    frame = pd.concat([sound, sound.assign(site="healthy", cancer=0)])
+    scores = frame.dca.performance("cancer", "calibrated", by="site")
+    assert scores.ici.sel(site="healthy").isnull().all()
+    alone = sound.dca.performance("cancer", "calibrated")
+    assert scores.ici.sel(site="sound").item() == pytest.approx(alone.ici.item())

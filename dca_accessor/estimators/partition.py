@@ -1,5 +1,6 @@
 """Sums over numbered sets of rows: the one operation that every estimator is built from."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -65,7 +66,10 @@ class Partition:
             return len(codes) - sum(others), *others
         if weights is not None and self.size <= _FEW // 2:
             marks = ((codes == part).view(np.uint8) for part in range(self.size))
-            return [np.einsum("i,i", weights, marked) for marked in marks]
+            sums = [np.einsum("i,i", weights, marked) for marked in marks]
+            # 0 × NaN would carry one part's NaN into the others.
+            if math.isfinite(sum(sums)):
+                return sums
         totals = np.zeros(self.size)
         np.add.at(totals, codes.astype(np.intp, copy=False), 1.0 if weights is None else weights)
         return totals

@@ -26,3 +26,10 @@ def test_combinations_are_numbered_in_their_sorted_order(spread):
     values, codes = np.unique(np.array(columns), axis=1, return_inverse=True)
     parts = numbered(columns)
     assert (parts.size, parts.codes.tolist()) == (values.shape[1], codes.ravel().tolist())
+
+
+@pytest.mark.parametrize("size", [2, 4, 9])
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_what_is_not_finite_stays_in_its_own_part(size, odd):
+    values = np.array([odd, *[1.0] * (size - 1)])[:, None]
+    np.testing.assert_array_equal(Partition(np.arange(size), size).sum(values), values)
