@@ -68,7 +68,7 @@ def _renderer(suffix: str) -> Callable[[Document], bytes]:
         from . import word
     except ImportError as error:
         raise InputError(
-            'A Word file needs python-docx. Install it with pip install "dca-accessor[word]", or '
+            "A Word file needs python-docx. Install it with pip install python-docx, or "
             "end the path in .html."
         ) from error
     return word.render

@@ -54,7 +54,7 @@ class TestBeforeTheSlowWork:
             monkeypatch.setitem(sys.modules, name, None)
         monkeypatch.delitem(sys.modules, "dca_accessor.reporting.word", raising=False)
         monkeypatch.delattr(reporting, "word", raising=False)
-        with pytest.raises(InputError, match=r"dca-accessor\[word\]"):
+        with pytest.raises(InputError, match="pip install python-docx"):
             ds.dca.report(old.with_suffix(".docx"))
 
     @thin

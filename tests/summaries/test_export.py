@@ -107,7 +107,7 @@ def test_an_open_workbook_keeps_its_own_formulas(curves, tmp_path):
 
 def test_word_without_its_extra_says_what_to_install(curves, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "docx", None)
-    with pytest.raises(ImportError, match=r"dca-accessor\[word\]"):
+    with pytest.raises(ImportError, match="pip install python-docx"):
         curves.dca.table().to_docx(tmp_path / "table.docx")
     assert not list(tmp_path.iterdir())
 

@@ -24,7 +24,7 @@ def new_document() -> Any:
         import docx
     except ImportError as error:
         raise ImportError(
-            'Word files need python-docx. Install it with: pip install "dca-accessor[word]"'
+            "Word files need python-docx. Install it with: pip install python-docx"
         ) from error
     document = docx.Document()
     page, cm = document.sections[0], docx.shared.Cm
