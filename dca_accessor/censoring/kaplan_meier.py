@@ -26,9 +26,9 @@ class ReverseKaplanMeier:
     """
 
     def __init__(self, follow_up: FollowUp, horizon: float, strata: Partition) -> None:
-        places, ends = follow_up.before(horizon, strata)
+        places, edges = follow_up.before(horizon, strata)
         order, censored = follow_up.order[places], follow_up.censored[places]
-        sizes = ends - np.array([0, *ends[:-1]])
+        sizes = edges[1:] - edges[:-1]
 
         # A step begins wherever an event follows a censoring.
         begun = np.zeros(len(order) + 1, np.intp)
@@ -36,7 +36,7 @@ class ReverseKaplanMeier:
         # Each stratum moves on by two: one for its last step, and one to begin the next.
         shift, step = 2 * np.arange(strata.size), begun[1:]
         #: The last step of each stratum.
-        self.last = begun[ends] + shift + 1
+        self.last = begun[edges[1:]] + shift + 1
         if strata.size > 1:
             step += shift.repeat(sizes)
         self._bounds = list(pairwise([0, *(self.last + 1).tolist()]))

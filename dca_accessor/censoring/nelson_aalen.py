@@ -10,9 +10,9 @@ from ..schema import Array
 
 def nelson_aalen(follow_up: FollowUp, horizon: float, groups: Partition, weights: Array) -> Array:
     """Each row's H(min(T, h)) in its group: the sum over earlier times of censored ÷ at risk."""
-    places, ends = follow_up.before(horizon, groups)
+    places, edges = follow_up.before(horizon, groups)
     order, censored = follow_up.order[places], follow_up.censored[places]
-    starts = np.array([0, *ends[:-1]])
+    starts, ends = edges[:-1], edges[1:]
     weight = None if is_unit(weights) else _sums_before(weights[:, 0].take(order))
 
     def left(numbers: Array) -> Array:

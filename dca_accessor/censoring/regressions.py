@@ -42,8 +42,7 @@ class Regressions:
     @cached_property
     def _some_followed(self) -> list[Array]:
         """Twenty rows of each group: a replicate seldom lacks them all."""
-        assert self._sample.time is not None
-        followed = (self._sample.time >= self._target.horizon) & (self._own[:, 0] > 0)
+        followed = self._sample.followed(self._target) & self._sample.counted
         return [rows[followed[rows]][:20] for rows in self._groups.parts]
 
     def weights(

@@ -78,9 +78,10 @@ def exposures(
         rows = sample.groups.rows(group)
         if weighted and not sample.counted[rows].all():
             rows = sample.groups.parts[group][sample.counted[rows]]
+        own = hazard[rows]
         return Exposure(
             [one[rows] for one in cells],
-            ones(len(own := hazard[rows])),
+            ones(len(own)),
             followed[rows],
             lost[rows],
             own,

@@ -59,6 +59,7 @@ class InverseProbability(Weighting):
         self.sizes, self.strata = (
             self.by_risk.across(groups) if self.by_risk.groups else _chosen_strata(sample)
         )
+        self._first_strata = self.sizes.cumsum() - self.sizes
         self.kaplan_meier = ReverseKaplanMeier(follow_up, target.horizon, self.strata)
         super().__init__(sample)
 
@@ -68,7 +69,7 @@ class InverseProbability(Weighting):
             ran_out = np.zeros((self.strata.size, base.shape[1]), bool)
         else:
             table, at_horizon, ran_out = self.kaplan_meier(base)
-        estimable = ~np.logical_or.reduceat(ran_out, self.sizes.cumsum() - self.sizes)
+        estimable = ~np.logical_or.reduceat(ran_out, self._first_strata)
         censoring, failed = self._regressions.weights(
             base, estimable, otherwise=lambda: self.kaplan_meier.slots.expand(table)
         )
@@ -82,7 +83,7 @@ class InverseProbability(Weighting):
         """The lowest G(h) among each group's counted rows."""
         if self._regressions.at_horizon:
             return self._groups.reduce(np.minimum, np.where(counted, self.uncensored(), 1), 1.0)
-        return np.minimum.reduceat(self.own.at_horizon[:, 0], self.sizes.cumsum() - self.sizes)
+        return np.minimum.reduceat(self.own.at_horizon[:, 0], self._first_strata)
 
     def uncensored(self) -> Array:
         """Each row's G(h), under the sample's own weights."""

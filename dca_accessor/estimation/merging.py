@@ -108,7 +108,7 @@ def merged(sample: Sample, parts: Partition) -> Sample:
 
 def merged_if_it_pays(sample: Sample, thresholds: Array, margins: bool) -> Sample:
     """The sample to bootstrap. Rows are not interchangeable if a model is fitted to them."""
-    if len(sample) < _FEWEST or sample.sources(Markers) or sample.sources(Predictor):
+    if len(sample) < _FEWEST or sample.sources(Markers | Predictor):
         return sample
     if sample.people or sample.clusters or sample.censoring.covariates:
         return sample

@@ -28,15 +28,15 @@ class FollowUp:
     def before(self, horizon: float, strata: Partition) -> tuple[slice | Array, Array]:
         """The places in ``order`` of those who end before the horizon, by stratum and then time.
 
-        With them comes their number up to the end of each stratum.
+        With them come the edges of the strata among those places, as in ``Partition.edges``.
         """
         early = bisect_left(self.order, horizon, key=self.time.item)
         if strata.size == 1:
-            return slice(early), np.array([early])
+            return slice(early), np.array([0, early])
         stratum = strata.codes.take(self.order[:early])
         places = stratum.argsort(kind="stable")
         numbers = np.arange(strata.size, dtype=stratum.dtype)
-        return places, stratum.searchsorted(numbers, "right", sorter=places)
+        return places, np.append(0, stratum.searchsorted(numbers, "right", sorter=places))
 
 
 def in_time_order(rows: Array, time: Array, censored: Array) -> tuple[Array, Array, Array]:

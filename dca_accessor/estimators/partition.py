@@ -13,6 +13,7 @@ from ..schema import Array
 
 #: Rows handled at a time, so that temporaries stay in the processor's cache.
 CHUNK = 2**15
+#: Up to so many parts are counted one by one.
 _FEW = 8
 _ONES = np.broadcast_to(1.0, (2**40, 1))
 
@@ -118,8 +119,13 @@ class Partition:
     @cached_property
     def parts(self) -> list[Array]:
         """The rows of each part."""
-        order, ends = self.codes.argsort(kind="stable"), self.sum()[:, 0].cumsum().astype(int)
-        return [order[start:end] for start, end in pairwise([0, *ends.tolist()])]
+        order = self.codes.argsort(kind="stable")
+        return [order[start:end] for start, end in pairwise(self.edges.tolist())]
+
+    @cached_property
+    def edges(self) -> Array:
+        """With the rows in the order of their parts: where each part begins, and the last ends."""
+        return np.append(0, self.sum().cumsum()).astype(np.intp)
 
     @cached_property
     def _matrix(self) -> Any:

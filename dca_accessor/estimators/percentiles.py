@@ -21,8 +21,7 @@ def percentiles(values: Array, groups: Partition, size: Array, squares: Array, a
     people = size * groups.expand(total / total_squares.clip(min=1e-300))
     ends, integral = running(np.add, people), running(np.add, people * values)
     # Read off the same running sum, so that its rounding cannot shift a group into the next.
-    rows = np.append(0, groups.sum().cumsum()).astype(np.intp)
-    edges = np.where(rows > 0, ends[rows - 1], 0)
+    edges = np.where(groups.edges > 0, ends[groups.edges - 1], 0)
     start = edges[:-1] + (np.diff(edges) - 1) * at[:, None] / 100
 
     # The margin keeps rounding from reaching a neighbour, so that a tied value comes back exactly.

@@ -28,6 +28,7 @@ class RiskSets:
 
     def leaving(self, values: Array) -> Array:
         """At each time, the sum over the rows that are at risk for the last time."""
+        # Through ``Partition.sum``, a small cohort's bootstrap takes a fifth longer.
         totals = np.zeros(self.times)
         np.add.at(totals, self.last, values)
         return totals

@@ -77,7 +77,6 @@ class _Ranking:
         self._levels = Partition(level, len(self._risk))
         self._classes = outcome_classes(case, self._levels)
         self._groups = Partition(group.compress(new), groups.size)
-        self._ends = self._groups.sum().cumsum().astype(int)
         # A level goes whole into the bin that holds its middle.
         outcomes = self._classes.sum(base).reshape(2, -1, 1)
         size = outcomes[0] + outcomes[1]
@@ -98,7 +97,7 @@ class _Ranking:
     def _below(self, weights: Array) -> Array:
         """The weight of the same group at lower levels, plus half that at the level itself."""
         below = np.empty_like(weights)
-        for first, end in pairwise([0, *self._ends]):
+        for first, end in pairwise(self._groups.edges):
             running(np.add, weights[first:end], out=below[first:end])
         below -= weights / 2
         return below

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Sample:
     def last_horizon(self) -> float:
         return max(target.horizon or 0 for target in self.targets)
 
-    def sources(self, kind: type) -> list[Any]:
+    def sources(self, kind: type | UnionType) -> list[Any]:
         """The sources of risk of one kind, once for each model and target that they serve."""
         return [x for model in self.models for x in model.risks.values() if isinstance(x, kind)]
 
