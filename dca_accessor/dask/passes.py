@@ -31,7 +31,7 @@ Found = Mapping[tuple[Target, int], Strata]
 
 def merged_cohort(partitions: Partitions) -> Sample:
     """One row for each combination of labels and follow-up, whatever the risks."""
-    return partitions.reduce(_by_follow_up, lambda *parts: _by_follow_up(_joined(parts)))
+    return partitions.reduce(_by_follow_up, _by_follow_up)
 
 
 def grouped(sample: Sample, target: Target, strata: Found, margins: bool) -> Iterator[Sample]:
@@ -90,10 +90,7 @@ def within_strata(partitions: Partitions, cohort: Sample, strata: Found, margins
         own = (take(x, np.flatnonzero(x.groups.expand(turns == turn))) for x in batches)
         return stacked(list(map(_by_follow_up, own)))
 
-    def combine(*parts: Sample) -> Sample:
-        return _by_follow_up(stacked(parts))
-
-    return stacked([partitions.reduce(partial(each, x), combine) for x in np.unique(turns)])
+    return stacked([partitions.reduce(partial(each, x), _by_follow_up) for x in np.unique(turns)])
 
 
 def binned_weights(
@@ -128,7 +125,8 @@ def resampled_cohort(
 ) -> Sample:
     """One row for each kind of interchangeable row, which the bootstrap resamples as counts."""
 
-    def reduced(sample: Sample) -> Sample:
+    def reduced(*samples: Sample) -> Sample:
+        sample = _joined(samples)
         parts = interchangeable(sample, thresholds, margins)
         if parts.size > MOST_ROWS:
             raise InputError(
@@ -137,9 +135,7 @@ def resampled_cohort(
             )
         return merged(sample, parts)
 
-    return partitions.reduce(
-        lambda part: reduced(_with_strata(part, strata)), lambda *parts: reduced(_joined(parts))
-    )
+    return partitions.reduce(lambda part: reduced(_with_strata(part, strata)), reduced)
 
 
 def _with_strata(sample: Sample, strata: Found) -> Sample:
@@ -153,11 +149,14 @@ def _with_strata(sample: Sample, strata: Found) -> Sample:
     return replace(sample, censoring=replace(sample.censoring, by_risk=by_risk))
 
 
-def _by_follow_up(sample: Sample) -> Sample:
+def _by_follow_up(*parts: Sample) -> Sample:
+    sample = _joined(parts)
     return merged(sample, alike_in_follow_up(sample))
 
 
 def _joined(parts: tuple[Sample, ...]) -> Sample:
+    if len(parts) == 1:
+        return parts[0]
     return replace(stacked(parts), n_dropped=sum(part.n_dropped for part in parts))
 
 
