@@ -31,17 +31,9 @@ def implausible(
         mean = shares @ risk / max(shares.sum(), 1e-300)
         off = (is_far_off(mean * x, prevalence, events, known) for x in {slack, 1 / slack})
         found = {"far_off"} if any(off) and not is_test(risk, squares) else set()
-
-        # Cases have lower risks than the rest, by more than chance and by a clear margin.
-        of_cases = shares * case[rows]
-        n, m = shares.sum(), of_cases.sum()
-        if 0 < m < n and (shortfall := (mean - of_cases @ risk / m) * n / (n - m)) > 1e-6:
-            second_moment = shares @ (risk.astype(float) ** 2 if squares is None else squares) / n
-            w2 = shares**2 if sample.squares is None else kept * sample.squares
-            chance = np.sqrt(w2 @ np.where(case[rows], m**-2, (n - m) ** -2))
-            if slack * shortfall > np.sqrt(abs(second_moment - mean**2)) * max(0.2, 3.5 * chance):
-                found.add("backwards")
-        return found
+        w2 = None if sample.squares is None else kept * sample.squares
+        backwards = runs_backwards(risk, squares, case[rows], shares, w2, slack)
+        return found | ({"backwards"} if backwards else set())
 
     spot = spot_check(case) if sample.frequency is None else slice(None)
     for model, risk in zip(sample.models, risks, strict=True):
@@ -49,6 +41,26 @@ def implausible(
         if isinstance(spot, slice) or doubts(risk, squares, spot, 2):
             kinds = doubts(risk, squares, slice(None), 1)
             yield from ((kind, repr(model.name)) for kind in sorted(kinds))
+
+
+def runs_backwards(
+    risks: Array, squares: Array | None, case: Array, weights: Array, w2: Array | None, slack: float
+) -> bool:
+    """Whether cases have lower risks than the rest, by more than chance and by a clear margin.
+
+    Merged rows bring the mean ``squares`` of their risks, and their Σw² in ``w2``.
+    """
+    of_cases = weights * case
+    n, m = weights.sum(), of_cases.sum()
+    if not 0 < m < n:
+        return False
+    mean = weights @ risks / n
+    shortfall = (mean - of_cases @ risks / m) * n / (n - m)
+    if shortfall <= 1e-6:
+        return False
+    second_moment = weights @ (risks.astype(float) ** 2 if squares is None else squares) / n
+    chance = np.sqrt((weights**2 if w2 is None else w2) @ np.where(case, m**-2, (n - m) ** -2))
+    return bool(slack * shortfall > np.sqrt(abs(second_moment - mean**2)) * max(0.2, 3.5 * chance))
 
 
 def is_far_off(mean_risk: float, prevalence: float, events: float, known: float) -> bool:

@@ -86,15 +86,16 @@ def _thresholds_of(ds: xr.Dataset, left_out: xr.Variable) -> str:
 
 def _named(ds: xr.Dataset, dim: str, left_out: xr.Variable) -> str:
     """The groups that are left out throughout, and then those that are at some thresholds."""
-    others = [other for other in left_out.dims if other not in (dim, "threshold")]
-    left_out = left_out.any(others)
-    always = left_out.all("threshold") if "threshold" in left_out.dims else left_out
-    parts = []
-    for where in (always, left_out & ~always):
+
+    def names(where: xr.Variable) -> str:
         hit = where.any([other for other in where.dims if other != dim]).values
-        if names := [spelled(x) for x, out in zip(labels(ds, dim), hit, strict=True) if out]:
-            at = "" if where is always else f" at thresholds of {_thresholds_of(ds, where)},"
-            parts.append(f"{dim} {listing(names, 20)}{at}")
+        return listing((spelled(x) for x, out in zip(labels(ds, dim), hit, strict=True) if out), 20)
+
+    left_out = left_out.any([other for other in left_out.dims if other not in (dim, "threshold")])
+    always = left_out.all("threshold") if "threshold" in left_out.dims else left_out
+    parts = [f"{dim} {names(always)}"] if always.any() else []
+    if (sometimes := left_out & ~always).any():
+        parts.append(f"{dim} {names(sometimes)} at thresholds of {_thresholds_of(ds, sometimes)},")
     return ", and ".join(parts)
 
 
